@@ -1,0 +1,34 @@
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
+
+# LLVM's static archives: the compiler starts twice as fast as with the shared library, and needs
+# no LLVM where it runs.
+execute_process(
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-config --link-static --libfiles
+          x86codegen x86asmparser passes linker irreader bitwriter option coverage lto
+          frontendopenmp frontendhlsl frontenddriver windowsdriver plugins
+  OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+separate_arguments(llvm_archives)
+add_library(tenon_llvm INTERFACE)
+target_include_directories(tenon_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(tenon_llvm INTERFACE ${llvm_archives} z zstd)
+
+add_library(tenon_compiler_common STATIC diagnostics.cpp)
+target_link_libraries(tenon_compiler_common PUBLIC tenon_support tenon_llvm)
+target_precompile_headers(tenon_compiler_common PRIVATE precompiled.h)
+
+# tenon_compiler_library(NAME [SOURCES ...] [LINKS ...]): as tenon_library, with LLVM precompiled.
+function(tenon_compiler_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
+  add_library(tenon_${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(tenon_${name} PUBLIC tenon_compiler_common ${ARG_LINKS})
+  target_precompile_headers(tenon_${name} REUSE_FROM tenon_compiler_common)
+endfunction()
+
+foreach(folder builtins passes frontend targets/cpu)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

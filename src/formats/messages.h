@@ -1,0 +1,85 @@
+// What the driver asks of tenon-compiler, and what it answers. The compiler keeps no state
+// between requests.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "abi/cpu_entry.h"
+#include "abi/kernel_abi.h"
+#include "abi/variant.h"
+#include "link/image.h"
+#include "support/bytes.h"
+
+namespace tenon::formats {
+
+// A device's language features: the source of both its info queries and the predefined macros.
+struct Features {
+  std::vector<std::string> extensions; // "cl_khr_fp64"
+  std::vector<std::string> c_features; // "__opencl_c_fp64"
+};
+
+enum class CheckLevel : uint8_t { Off, Bounds, Races };
+
+// Settings from outside the program that change its code.
+struct Settings {
+  CheckLevel check = CheckLevel::Off;
+  bool verify = false; // Verify the IR after each of our passes (TENON_VERIFY=1).
+  bool dump = false;   // Print the IR after each, on stderr (TENON_DUMP=1).
+};
+
+struct SourceFile {
+  std::string name;
+  std::string text;
+};
+
+enum class BuildGoal : uint8_t { Object, Library, Executable };
+
+// Compiles each source, and links the results with each module.
+struct BuildRequest {
+  std::vector<SourceFile> sources;
+  std::vector<SourceFile> headers; // clCompileProgram's input headers.
+  std::vector<Bytes> modules;
+  std::string options;
+  std::string working_folder; // The host's, for relative include paths.
+  BuildGoal goal = BuildGoal::Executable;
+  Features features;
+  Settings settings;
+};
+
+enum class Outcome : uint8_t { Success, InvalidOptions, Failure };
+
+struct BuildReply {
+  Outcome outcome = Outcome::Failure;
+  std::string log;
+  Bytes module;        // spir64 bitcode before lowering, with line tables and type trees.
+  abi::ProgramAbi abi; // For BuildGoal::Executable.
+};
+
+struct CpuTarget {
+  std::string name;   // An LLVM CPU name; empty for the machine that the compiler runs on.
+  uint32_t width = 0; // Work-items that run together (TENON_WIDTH); 0 leaves it to the compiler.
+};
+
+// Generates code for one variant of one kernel of an executable module.
+struct GenerateRequest {
+  Bytes module;
+  abi::KernelAbi kernel;
+  abi::Variant variant;
+  CpuTarget target;
+  Settings settings;
+};
+
+struct GenerateReply {
+  Outcome outcome = Outcome::Failure;
+  std::string log;
+  link::Image image; // The symbol with the kernel's name is its abi::CpuEntry.
+  abi::CpuFootprint footprint;
+};
+
+using Request = std::variant<BuildRequest, GenerateRequest>;
+using Reply = std::variant<BuildReply, GenerateReply>;
+
+} // namespace tenon::formats

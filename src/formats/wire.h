@@ -1,0 +1,32 @@
+// Messages as bytes, and bytes over the socket between the driver and tenon-compiler.
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+
+#include "formats/messages.h"
+#include "support/bytes.h"
+
+namespace tenon::formats {
+
+// tenon-compiler serves requests on this descriptor, until the other end closes.
+inline constexpr int compiler_socket = 3;
+
+// Bytes that are not what they should be; the message says why.
+class FormatError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+Bytes encode(const Request& request);
+Bytes encode(const Reply& reply);
+
+// These throw FormatError, also for a message from another version of Tenon.
+Request decode_request(ByteView bytes);
+Reply decode_reply(ByteView bytes);
+
+// These fail when the other end has gone. They raise no SIGPIPE and survive EINTR.
+bool send_message(int socket, ByteView message);
+std::optional<Bytes> receive_message(int socket);
+
+} // namespace tenon::formats
