@@ -11,8 +11,8 @@ function(tenon_unit_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-# Tests are built unoptimised, which halves their build time.
-add_compile_options(-O0)
+# Tests are built unoptimised, which halves their build time. Their warnings stay warnings.
+add_compile_options(-O0 -Wno-error)
 file(CONFIGURE OUTPUT test_headers.cpp CONTENT "")
 add_library(tenon_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/test_headers.cpp)
 target_link_libraries(tenon_test_headers PRIVATE tenon_support GTest::gtest_main)

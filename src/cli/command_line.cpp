@@ -1,0 +1,55 @@
+#include "cli/command_line.h"
+
+#include <algorithm>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+namespace tenon::cli {
+
+CommandLine::CommandLine(const std::string& name, const std::string& summary,
+                         std::vector<std::string> words)
+    : app_(std::make_unique<CLI::App>(summary, name)), words_(std::move(words)) {}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::flag(const std::string& names, bool& value, const std::string& help) {
+  app_->add_flag(names, value, help);
+}
+
+void CommandLine::option(const std::string& names, std::string& value, const std::string& help,
+                         Need need) {
+  app_->add_option(names, value, help)->required(need == Need::Required);
+}
+
+void CommandLine::option(const std::string& names, uint32_t& value, const std::string& help,
+                         Need need) {
+  app_->add_option(names, value, help)->required(need == Need::Required);
+}
+
+void CommandLine::option(const std::string& names, std::vector<std::string>& values,
+                         const std::string& help, Need need) {
+  CLI::Option* option = app_->add_option(names, values, help)->required(need == Need::Required);
+  option->allow_extra_args(option->get_positional()); // An option takes one word each time.
+}
+
+void CommandLine::choice(const std::string& names, std::string& value,
+                         const std::vector<std::string>& choices, const std::string& help) {
+  app_->add_option(names, value, help)->check(CLI::IsMember(choices));
+}
+
+void CommandLine::footer(const std::string& text) {
+  app_->footer(text);
+}
+
+void CommandLine::parse() {
+  std::ranges::reverse(words_); // CLI11 takes them from the back.
+  try {
+    app_->parse(words_);
+  } catch (const CLI::ParseError& error) {
+    throw Exit{app_->exit(error) == 0 ? 0 : usage_status};
+  }
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,106 @@
+"""Points every test at the built driver, through the ICD loader, with a scratch cache.
+
+TENON_BUILD names the build folder (default: build). Other TENON_ variables pass through, so
+`TENON_WIDTH=1 python3 -m pytest` runs the suite on the scalar path.
+"""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build")).absolute()
+
+
+def pytest_configure(config):
+    # The loader reads its variable once, so this comes before any test module is imported.
+    cache = tempfile.TemporaryDirectory(prefix="tenon-tests-")
+    config.add_cleanup(cache.cleanup)
+    os.environ.pop("TENON_CACHE_DIR", None)
+    os.environ.update(
+        OCL_ICD_VENDORS=str(BUILD / "libtenon.so"),
+        XDG_CACHE_HOME=cache.name,
+        TENON_VERIFY="1",
+        PYOPENCL_NO_CACHE="1",
+        OPENBLAS_NUM_THREADS="1",
+    )
+
+
+class Device:
+    """Tenon's first device, with a context and a queue."""
+
+    def __init__(self):
+        import pyopencl as cl
+
+        self.cl = cl
+        self.device = cl.get_platforms()[0].get_devices()[0]
+        self.context = cl.Context([self.device])
+        self.queue = cl.CommandQueue(self.context)
+
+    def program(self, source, options=""):
+        return self.cl.Program(self.context, source).build(options)
+
+    def kernel(self, source, options=""):
+        """The only kernel of the source."""
+        (kernel,) = self.program(source, options).all_kernels()
+        return kernel
+
+    def run(self, kernel, size, group, *args, offset=None):
+        """Launch a kernel, or a source with one kernel, and wait for it.
+
+        A numpy array becomes a buffer and is updated in place; given twice, it is one buffer.
+        Anything else (numpy scalars, bytes, cl.LocalMemory, cl.Buffer) is passed as it is.
+        """
+        import numpy as np
+
+        cl = self.cl
+        if isinstance(kernel, str):
+            kernel = self.kernel(kernel)
+        arrays = {id(arg): arg for arg in args if isinstance(arg, np.ndarray)}
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        buffers = {key: cl.Buffer(self.context, flags, hostbuf=arrays[key]) for key in arrays}
+        for index, arg in enumerate(args):
+            kernel.set_arg(index, buffers.get(id(arg), arg))
+        cl.enqueue_nd_range_kernel(self.queue, kernel, size, group, offset).wait()
+        for key, array in arrays.items():
+            if array.flags.writeable:
+                cl.enqueue_copy(self.queue, array, buffers[key])
+
+
+@pytest.fixture(scope="session")
+def device():
+    return Device()
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build_folder():
+    return BUILD
+
+
+@pytest.fixture
+def tenon(tmp_path):
+    """Runs the `tenon` command in tmp_path, and checks its exit status."""
+
+    def run(*args, status=0, env=None):
+        result = subprocess.run(
+            [BUILD / "tenon", *map(str, args)],
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=300,
+        )
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run
