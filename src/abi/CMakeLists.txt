@@ -1,0 +1,1 @@
+tenon_library(abi)

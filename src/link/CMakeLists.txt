@@ -1,0 +1,1 @@
+tenon_library(link LINKS tenon_abi)
