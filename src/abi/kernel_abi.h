@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "abi/type.h"
+#include "support/bytes.h"
 
 namespace tenon::abi {
 
@@ -42,14 +43,44 @@ enum class Resource : uint8_t {
   Constants,
   PrivateScratch,
   FaultReport,
+  Variable, // A program-scope variable or a named allocation.
 };
 
 // One memory resource of a kernel. A target maps its slot to a pointer, descriptor or surface.
 struct Binding {
   Resource resource = Resource::Argument;
   uint32_t slot = 0;
-  uint32_t argument = 0; // Which one, for Resource::Argument.
+  uint32_t argument = 0; // Index of the argument, or of the variable in ProgramAbi::variables.
   uint32_t offset = 0;   // Where the argument block holds its 64-bit address.
+};
+
+// Memory whose size is only known at launch: a pointer argument (global, constant or local) or a
+// variable. Its id is its place in KernelAbi::allocations, and in the metadata table (records.h).
+struct Allocation {
+  std::string name;
+  Resource resource = Resource::Argument; // Or Variable.
+  uint32_t index = 0;                     // Of the argument, or in ProgramAbi::variables.
+  uint64_t element_size = 1;              // Of the pointee; the host may set another.
+};
+
+// One argument of a printf call, as the kernel passes it, whatever the format says.
+struct PrintfArgument {
+  enum class Kind : uint8_t { Integer, Float, Pointer, String };
+
+  Kind kind = Kind::Integer;
+  uint8_t element_size = 4; // 1, 2, 4 or 8; 8 for a pointer or a string.
+  uint8_t lanes = 1;        // 1, 2, 3, 4, 8 or 16.
+
+  // What it takes of a record's fixed part (records.h).
+  uint32_t record_size() const { return round_up(uint64_t{element_size} * lanes, 8); }
+  bool operator==(const PrintfArgument&) const = default;
+};
+
+struct PrintfCall {
+  std::string format;
+  std::vector<PrintfArgument> arguments;
+
+  bool operator==(const PrintfCall&) const = default;
 };
 
 using Extent = std::array<uint64_t, 3>;
@@ -70,10 +101,40 @@ struct KernelAbi {
   // Whether work-groups can be observed: through barriers, local memory, or group or local ids
   // and sizes. If not, a device may cut the range up as it likes.
   bool uses_groups = true;
+  std::vector<Allocation> allocations;
+  std::vector<PrintfCall> printf_calls; // Numbered by their place here.
+  // Checked mode's own local memory. It is not the user's, and counts against no limit.
+  uint64_t checker_local_bytes = 0; // This much of local_bytes.
+  uint32_t shadow_per_byte = 0;     // This much more for each byte of a local argument.
+
+  // The room that a local argument of `size` bytes takes in local memory.
+  uint64_t local_argument_room(uint64_t size) const {
+    return shadow_per_byte == 0 ? size : round_up(size, 8) + size * shadow_per_byte;
+  }
+};
+
+// A 64-bit field of a variable that starts as the address of a variable, plus `addend`.
+struct InitialAddress {
+  uint64_t offset = 0;
+  uint32_t variable = 0;
+  int64_t addend = 0;
+};
+
+// Memory at program scope, which all of a program's kernels share.
+struct Variable {
+  std::string name;
+  bool is_extern = false; // A named allocation: the host binds a buffer, of `size` bytes or more.
+  bool is_const = false;
+  TypeRef type; // With its array dimensions taken off; null where it is not known.
+  uint64_t size = 0;
+  uint32_t alignment = 1;
+  Bytes initial; // Its first bytes; the rest start as zeros.
+  std::vector<InitialAddress> addresses;
 };
 
 struct ProgramAbi {
   std::vector<KernelAbi> kernels;
+  std::vector<Variable> variables;
 };
 
 } // namespace tenon::abi

@@ -51,11 +51,21 @@ struct BuildRequest {
 
 enum class Outcome : uint8_t { Success, InvalidOptions, Failure };
 
+// A path that a build looked at. The build's result holds for as long as each is as it was.
+struct Dependency {
+  std::string path;      // Absolute.
+  bool exists = false;   // If not, there was neither a file nor a folder.
+  uint64_t hash_low = 0; // XXH3_128bits of the file's contents.
+  uint64_t hash_high = 0;
+};
+
 struct BuildReply {
   Outcome outcome = Outcome::Failure;
   std::string log;
   Bytes module;        // spir64 bitcode before lowering, with line tables and type trees.
-  abi::ProgramAbi abi; // For BuildGoal::Executable.
+  abi::ProgramAbi abi; // For BuildGoal::Executable. It depends on Settings::check.
+  std::vector<Dependency> dependencies;
+  bool repeatable = true; // False if the source used __DATE__, __TIME__ or __TIMESTAMP__.
 };
 
 struct CpuTarget {

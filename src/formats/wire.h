@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <stdexcept>
 
+#include "formats/format_error.h"
 #include "formats/messages.h"
 #include "support/bytes.h"
 
@@ -11,12 +11,6 @@ namespace tenon::formats {
 
 // tenon-compiler serves requests on this descriptor, until the other end closes.
 inline constexpr int compiler_socket = 3;
-
-// Bytes that are not what they should be; the message says why.
-class FormatError : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
-};
 
 Bytes encode(const Request& request);
 Bytes encode(const Reply& reply);

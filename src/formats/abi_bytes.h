@@ -1,0 +1,19 @@
+// A program's ABI, or a part of one, as a buffer of its own. This is how type trees travel in a
+// module.
+#pragma once
+
+#include "abi/kernel_abi.h"
+#include "formats/format_error.h"
+#include "support/bytes.h"
+
+namespace tenon::formats {
+
+// Types may nest this deeply.
+inline constexpr unsigned max_type_depth = 256;
+
+Bytes encode_abi(const abi::ProgramAbi& program);
+
+// Throws FormatError.
+abi::ProgramAbi decode_abi(ByteView bytes);
+
+} // namespace tenon::formats
