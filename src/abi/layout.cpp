@@ -159,8 +159,7 @@ private:
     const uint64_t element_size = element.layout->size;
     layout.element = element.layout;
     layout.align = std::max(element.layout->align, set_.aggregate_align);
-    layout.stride = set_.family == Family::Glsl ? round_up(element_size, layout.align) //
-                                                : element_size;
+    layout.stride = stride_of(*element.layout, rules_);
     if (layout.stride % layout.align != 0 && rules_ != Rules::OpenCL)
       refuse(type, fmt::format("its elements take {} bytes but are aligned to {}", element_size,
                                layout.align));
@@ -249,6 +248,13 @@ std::optional<Rules> rules_named(std::string_view name) {
 
 LayoutRef lay_out(const TypeRef& type, Rules rules) {
   return LayoutBuilder(rules, *type).node_of(type).layout;
+}
+
+uint64_t stride_of(const Layout& layout, Rules rules) {
+  const RuleSet& set = rule_sets[static_cast<size_t>(rules)];
+  if (set.family != Family::Glsl)
+    return layout.size;
+  return round_up(layout.size, std::max(layout.align, set.aggregate_align));
 }
 
 TypeRef array_of(TypeRef element, uint64_t count) {

@@ -68,6 +68,9 @@ struct Layout {
 // Throws LayoutError. Rules::OpenCL refuses only what is past the two limits above.
 LayoutRef lay_out(const TypeRef& type, Rules rules = Rules::OpenCL);
 
+// From one value to the next in an array; `rules` are those that gave the layout.
+uint64_t stride_of(const Layout& layout, Rules rules);
+
 TypeRef array_of(TypeRef element, uint64_t count);
 
 // OpenCL C's name and size: "uint", 4.

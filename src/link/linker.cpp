@@ -32,9 +32,10 @@ void Linker::check_and_store(SymbolId symbol, std::span<const PatchPlan::Patch> 
   };
   for (const PatchPlan::Patch& patch : patches)
     if (patch.must_fit != 0 && !fits(result_for(patch), patch.must_fit, patch.relative))
-      throw LinkError(fmt::format("'{}' at {:#x} is out of reach of a {}-bit {} field in segment {}",
-                                  plan_->name_of(symbol), value, patch.must_fit,
-                                  patch.relative ? "relative" : "absolute", patch.segment));
+      throw LinkError(
+          fmt::format("'{}' at {:#x} is out of reach of a {}-bit {} field in segment {}",
+                      plan_->name_of(symbol), value, patch.must_fit,
+                      patch.relative ? "relative" : "absolute", patch.segment));
   for (const PatchPlan::Patch& patch : patches)
     store(patch, segments_[patch.segment], result_for(patch), patch.size);
 }
