@@ -16,7 +16,7 @@ constexpr uint32_t address_size = 8;
 // In the order of Resource.
 constexpr auto resource_names =
     std::to_array<std::string_view>({"argument", "printf_data", "printf_index", "metadata",
-                                     "constants", "private_scratch", "fault_report"});
+                                     "constants", "private_scratch", "fault_report", "variable"});
 
 class BlockAllocator {
 public:
@@ -46,7 +46,8 @@ size_t assign_slots(std::span<Binding> bindings, const BindingLimits& limits) {
 } // namespace
 
 std::optional<std::string> assign_bindings(KernelAbi& kernel, std::span<const Resource> internal,
-                                           const BindingLimits& limits) {
+                                           const BindingLimits& limits,
+                                           std::span<const uint32_t> variables) {
   BlockAllocator block;
   std::vector<Argument> arguments = kernel.arguments;
   std::vector<Binding> bindings;
@@ -75,6 +76,12 @@ std::optional<std::string> assign_bindings(KernelAbi& kernel, std::span<const Re
     bindings.push_back({.resource = resource, .offset = block.place(address_size, address_size)});
     others += fmt::format(", {}", name_of(resource));
   }
+  for (const uint32_t variable : variables)
+    bindings.push_back({.resource = Resource::Variable,
+                        .argument = variable,
+                        .offset = block.place(address_size, address_size)});
+  if (!variables.empty())
+    others += fmt::format(", {} for variables", variables.size());
 
   if (const size_t missing = assign_slots(bindings, limits); missing != 0)
     return fmt::format("kernel '{}' needs {} binding slots ({} for its arguments{}), but the "

@@ -21,14 +21,15 @@ struct BindingLimits {
 
 // Given the kernel's name and its arguments' names, kinds and types, fills in each argument's
 // `offset` and `size`, `bindings` and `block_size`. Buffer arguments get the first slots, in order,
-// then come the `internal` resources that the kernel uses, in the order of Resource. So calling it
-// again with more resources moves no argument.
+// then come the `internal` resources that the kernel uses, in the order of Resource, and last its
+// `variables` (indices into ProgramAbi::variables).
 //
 // Returns the text of a build error, which names the kernel, if something does not fit; the kernel
 // is then unchanged. Throws nothing.
 [[nodiscard]] std::optional<std::string> assign_bindings(KernelAbi& kernel,
                                                          std::span<const Resource> internal,
-                                                         const BindingLimits& limits = {});
+                                                         const BindingLimits& limits = {},
+                                                         std::span<const uint32_t> variables = {});
 
 // An internal resource's binding; null if the kernel does not use it.
 const Binding* find_binding(const KernelAbi& kernel, Resource resource);

@@ -7,10 +7,10 @@
 
 #include <fmt/format.h>
 
-#include "support/bytes.h"
-
 namespace tenon::abi {
 namespace {
+
+using Kind = PrintfArgument::Kind;
 
 struct Length {
   std::string_view letters;
@@ -36,8 +36,7 @@ bool is_one_of(char letter, std::string_view letters) {
 // One conversion as it is written: %[flags][width][.precision][vN][length]letter.
 class Specification {
 public:
-  // `text` starts at the '%'.
-  explicit Specification(std::string_view text) : text_(text) {
+  Specification(std::string_view format, uint32_t position) : text_(format.substr(position)) {
     for (; is_one_of(peek(), "-+ #0"); ++end_)
       if (!is_one_of(peek(), conversion.flags))
         conversion.flags += peek();
@@ -57,10 +56,10 @@ public:
     end_ += length.letters.size();
     conversion.integer_size = length.size;
     conversion.letter = peek();
-    end_ = std::min(end_ + 1, text_.size());
+    conversion.text = text_.substr(0, end_ + 1);
+    conversion.position = position;
   }
 
-  std::string_view text() const { return text_.substr(0, end_); }
   bool is_integer() const { return is_one_of(conversion.letter, "diouxX"); }
   bool is_float() const { return is_one_of(conversion.letter, "fFeEgGaA"); }
 
@@ -100,11 +99,11 @@ public:
 
   PrintfArgument argument() const {
     if (conversion.letter == 's')
-      return {.value = PrintfValue::String, .element_size = 4};
+      return {.kind = Kind::String, .element_size = 8};
     if (conversion.letter == 'p')
-      return {.value = PrintfValue::Pointer, .element_size = 8};
+      return {.kind = Kind::Pointer, .element_size = 8};
     const uint8_t scalar_size = is_float() ? 8 : std::max<uint8_t>(length.size, 4);
-    return {.value = is_float() ? PrintfValue::Float : PrintfValue::Integer,
+    return {.kind = is_float() ? Kind::Float : Kind::Integer,
             .element_size = lanes ? length.size : scalar_size,
             .lanes = static_cast<uint8_t>(lanes.value_or(1))};
   }
@@ -134,9 +133,21 @@ private:
   size_t end_ = 1;
 };
 
-// Up to the first character that would not show well in a message.
-std::string_view printable_part(std::string_view text) {
-  return {text.begin(), std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; })};
+PrintfWarning warning_about(const PrintfConversion& conversion, std::string_view problem) {
+  // A newline or a part of a character would not show well.
+  const std::string& text = conversion.text;
+  const auto end = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; });
+  return {conversion.position, fmt::format("'{}' {}", std::string(text.begin(), end), problem)};
+}
+
+bool suits(const PrintfArgument& given, const PrintfArgument& expected) {
+  if (expected.kind == Kind::Pointer)
+    return given.kind == Kind::Pointer || given.kind == Kind::String;
+  if (given.kind != expected.kind || given.lanes != expected.lanes)
+    return false;
+  // A device without doubles does not promote a float.
+  return given.element_size == expected.element_size ||
+         (given.lanes == 1 && (given.kind == Kind::Float || given.element_size < 4));
 }
 
 } // namespace
@@ -153,43 +164,51 @@ PrintfFormat parse_printf_format(std::string_view format) {
       continue;
     }
 
-    const Specification specification(rest);
-    const auto warn = [&](std::string_view why) {
-      parsed.warnings.push_back(
-          {position, fmt::format("'{}' {}", printable_part(specification.text()), why)});
-    };
-    const auto add = [&](PrintfArgument argument) {
-      argument.offset = parsed.arguments_size;
-      argument.position = position;
-      parsed.arguments.push_back(argument);
-      parsed.arguments_size += round_up(uint64_t{argument.element_size} * argument.lanes, 4);
-    };
+    const Specification specification(format, position);
+    const PrintfConversion& conversion = specification.conversion;
+    position += conversion.text.size();
     if (const std::string fault = specification.fault(); !fault.empty()) {
-      warn(fault);
-      text += specification.text();
-    } else {
-      if (!specification.liberty().empty())
-        warn(specification.liberty());
-      if (specification.conversion.width_is_argument)
-        add({});
-      if (specification.conversion.precision_is_argument)
-        add({});
-      add(specification.argument());
-      parsed.pieces.push_back({std::exchange(text, {}), specification.conversion});
+      parsed.warnings.push_back(warning_about(conversion, fault));
+      text += conversion.text;
+      continue;
     }
-    position += specification.text().size();
+    if (!specification.liberty().empty())
+      parsed.warnings.push_back(warning_about(conversion, specification.liberty()));
+    parsed.arguments.resize(parsed.arguments.size() + conversion.argument_count() - 1); // Ints.
+    parsed.arguments.push_back(specification.argument());
+    parsed.pieces.push_back({std::exchange(text, {}), conversion});
   }
   if (!text.empty())
     parsed.pieces.push_back({std::move(text), std::nullopt});
   return parsed;
 }
 
+std::vector<PrintfWarning> check_printf_call(const PrintfCall& call) {
+  PrintfFormat format = parse_printf_format(call.format);
+  size_t next = 0;
+  for (const PrintfPiece& piece : format.pieces) {
+    const size_t end = next + (piece.conversion ? piece.conversion->argument_count() : 0);
+    for (; next < end; ++next) {
+      const bool missing = next >= call.arguments.size();
+      if (missing || !suits(call.arguments[next], format.arguments[next]))
+        format.warnings.push_back(warning_about(
+            *piece.conversion,
+            fmt::format("expects {}, but argument {} is {}", spelling(format.arguments[next]),
+                        next + 1, missing ? "missing" : spelling(call.arguments[next]))));
+    }
+  }
+  if (next < call.arguments.size())
+    format.warnings.push_back({0, fmt::format("the format uses only {} of the {} arguments", next,
+                                              call.arguments.size())});
+  return std::move(format.warnings);
+}
+
 std::string spelling(const PrintfArgument& argument) {
-  if (argument.value == PrintfValue::String || argument.value == PrintfValue::Pointer)
-    return argument.value == PrintfValue::String ? "string" : "pointer";
+  if (argument.kind == Kind::String || argument.kind == Kind::Pointer)
+    return argument.kind == Kind::String ? "string" : "pointer";
   constexpr std::array integers = {"char", "short", "int", "long"};
   constexpr std::array floats = {"", "half", "float", "double"};
-  const char* element = (argument.value == PrintfValue::Float ? floats : integers)
+  const char* element = (argument.kind == Kind::Float ? floats : integers)
                             .at(std::countr_zero(argument.element_size));
   return argument.lanes == 1 ? element : fmt::format("{}{}", element, argument.lanes);
 }
