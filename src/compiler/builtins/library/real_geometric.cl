@@ -1,0 +1,65 @@
+// Lengths and directions, right even where the sum of squares overflows or underflows.
+#include "real.h"
+
+#define SMALLEST_SAFE_SUM BY_PRECISION(0x1p-100f, 0x1p-960)
+
+HELPER real sum_of_squares(real2 v) {
+  return mad(v.y, v.y, v.x * v.x);
+}
+HELPER real sum_of_squares(real3 v) {
+  return mad(v.z, v.z, sum_of_squares(v.xy));
+}
+HELPER real sum_of_squares(real4 v) {
+  return mad(v.w, v.w, sum_of_squares(v.xyz));
+}
+
+HELPER bool is_unsafe(real sum) {
+  return sum < SMALLEST_SAFE_SUM || sum == INFINITY;
+}
+
+// A factor for the elements that makes an unsafe sum safe, and its reciprocal.
+HELPER real rescue(real sum) {
+  return sum < 1 ? BY_PRECISION(0x1p100f, 0x1p600) : BY_PRECISION(0x1p-100f, 0x1p-600);
+}
+HELPER real undo_rescue(real sum) {
+  return rescue(sum < 1 ? REAL(2) : REAL(0));
+}
+
+// Beside an infinite element, a finite one counts for nothing.
+HELPER real direction(real x) {
+  return copysign(REAL(is_infinite(x) ? 1 : 0), x);
+}
+HELPER real2 direction(real2 v) {
+  return (real2)(direction(v.x), direction(v.y));
+}
+HELPER real3 direction(real3 v) {
+  return (real3)(direction(v.xy), direction(v.z));
+}
+HELPER real4 direction(real4 v) {
+  return (real4)(direction(v.xyz), direction(v.w));
+}
+
+#define DEFINE_GEOMETRY(vector)                                                                    \
+  EXPORT real length(vector v) {                                                                   \
+    const real sum = sum_of_squares(v);                                                            \
+    if (unlikely(is_unsafe(sum)))                                                                  \
+      return sqrt(sum_of_squares(v * rescue(sum))) * undo_rescue(sum);                             \
+    return sqrt(sum);                                                                              \
+  }                                                                                                \
+  EXPORT vector normalize(vector v) {                                                              \
+    real sum = sum_of_squares(v);                                                                  \
+    if (unlikely(is_unsafe(sum))) {                                                                \
+      v *= rescue(sum);                                                                            \
+      v = sum_of_squares(v) == INFINITY ? direction(v) : v;                                        \
+      sum = max(SMALLEST_NORMAL, sum_of_squares(v));                                               \
+    }                                                                                              \
+    return v * (1 / sqrt(sum));                                                                    \
+  }
+
+DEFINE_GEOMETRY(real2)
+DEFINE_GEOMETRY(real3)
+DEFINE_GEOMETRY(real4)
+
+EXPORT real normalize(real x) {
+  return fabs(x) > 0 ? copysign(REAL(1), x) : x;
+}
