@@ -37,7 +37,10 @@ def main():
     clang, standard, output = sys.argv[1:]
     features = FEATURES + ["__opencl_c_generic_address_space"] * standard.endswith("-generic")
     command = [clang, "-cc1", "-triple", "spir64", "-x", "cl", "-w"]
-    command += ["-cl-std=" + standard.removesuffix("-generic"), "-cl-ext=-all,+" + ",+".join(features)]
+    command += [
+        "-cl-std=" + standard.removesuffix("-generic"),
+        "-cl-ext=-all,+" + ",+".join(features),
+    ]
     resources = subprocess.check_output([clang, "-print-resource-dir"], text=True).strip()
     command += ["-I", resources + "/include", "-finclude-default-header"]
     header = subprocess.check_output([*command, "-E", "-P"], input="", text=True)
