@@ -1,0 +1,1 @@
+tenon_unit_test(link tenon_link)
