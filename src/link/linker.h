@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,6 +44,10 @@ public:
   }
 
   bool is_bound(SymbolId symbol) const { return values_.at(symbol).bound; }
+
+  std::optional<uint64_t> value_of(SymbolId symbol) const {
+    return is_bound(symbol) ? std::optional(values_[symbol].value) : std::nullopt;
+  }
 
   // Throws LinkError, with the names, if a symbol that has fields was never bound.
   void require_all_bound() const {

@@ -1,0 +1,85 @@
+// One linked copy of an executable's instructions.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "formats/edgetpu/model.h"
+#include "link/linker.h"
+
+namespace tenon::edgetpu {
+
+inline constexpr size_t chunk_alignment = 4096;
+
+// Any number of requests may share an executable, on any threads; each has its own copy of the
+// chunks. Binding patches the fields of the addresses that changed, at once, and allocates nothing.
+// Every error is a link::LinkError, and changes nothing.
+class Request {
+public:
+  explicit Request(ExecutableRef executable);
+
+  void bind_parameters(uint64_t address) {
+    linker_.bind(executable_->symbol_of({Memory::Parameters}), address);
+  }
+
+  void bind_scratch(uint64_t address) {
+    linker_.bind(executable_->symbol_of({Memory::Scratch}), address);
+  }
+
+  // Takes one address for each element of the batch.
+  void bind(Port port, std::span<const uint64_t> addresses) {
+    if (addresses.size() != executable_->batch_size) [[unlikely]]
+      refuse_batch(port, addresses.size());
+    link::SymbolId symbol = checked_symbol({port.memory, port.layer});
+    for (const uint64_t address : addresses)
+      linker_.bind(symbol++, address);
+  }
+
+  // Binds one element of the batch.
+  void bind(Port port, uint32_t batch, uint64_t address) {
+    linker_.bind(checked_symbol({port.memory, port.layer, batch}), address);
+  }
+
+  // The linked instructions, each chunk at a multiple of chunk_alignment. They stay where they are
+  // while the request lives. Every input and output must be bound by now, and so must parameters
+  // and scratch unless their size is 0.
+  std::span<const ByteView> chunks() const {
+    if (!complete_) [[unlikely]]
+      require_complete();
+    return chunks_;
+  }
+
+  // Where one of the executable's hinted transfers starts.
+  uint64_t address_of(const Transfer& transfer) const;
+
+  const Executable& executable() const { return *executable_; }
+
+private:
+  struct alignas(chunk_alignment) Page {
+    uint8_t bytes[chunk_alignment];
+  };
+
+  link::SymbolId checked_symbol(Target target) const {
+    if (target.memory > Memory::Input ||
+        target.layer >= executable_->layers_in(target.memory).size() ||
+        target.batch >= executable_->batch_size) [[unlikely]]
+      refuse_target(target);
+    return executable_->symbol_of(target);
+  }
+
+  link::Linker copy_chunks();
+  void require_complete() const;
+  [[noreturn]] void refuse_batch(Port port, size_t count) const;
+  [[noreturn]] void refuse_target(Target target) const;
+
+  ExecutableRef executable_;
+  std::unique_ptr<Page[]> pages_;
+  std::vector<ByteView> chunks_;
+  link::Linker linker_;
+  mutable bool complete_ = false; // Nothing is ever unbound, so it is checked only once.
+};
+
+} // namespace tenon::edgetpu
