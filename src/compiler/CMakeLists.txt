@@ -32,3 +32,15 @@ foreach(folder builtins passes frontend targets/cpu)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+tenon_compiler_library(server SOURCES server/answer.cpp server/serve.cpp LINKS tenon_frontend)
+if(TARGET tenon_cpu_target)
+  target_link_libraries(tenon_server PUBLIC tenon_cpu_target)
+  set_source_files_properties(server/answer.cpp PROPERTIES COMPILE_DEFINITIONS TENON_CPU_TARGET)
+endif()
+
+# At a fixed address, and with no C++ library to look up, it has almost nothing to relocate when it
+# starts.
+add_executable(tenon-compiler main.cpp)
+target_link_libraries(tenon-compiler PRIVATE tenon_server)
+target_link_options(tenon-compiler PRIVATE -no-pie -static-libstdc++ -static-libgcc)

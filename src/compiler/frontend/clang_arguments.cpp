@@ -1,0 +1,75 @@
+#include "compiler/frontend/clang_arguments.h"
+
+#include "compiler/frontend/source_files.h"
+
+namespace tenon::compiler {
+namespace {
+
+using namespace llvm;
+
+constexpr auto fixed_arguments = std::to_array<StringLiteral>({
+    "-triple=spir64-unknown-unknown",
+    "-xcl",
+    "-cl-std=CL1.2",
+    "-cl-kernel-arg-info",
+    "-fdeclare-opencl-builtins",
+    "-nostdsysteminc",
+    "-nobuiltininc",
+    "-D__OPENCL_VERSION__=300",
+    "-O2",
+    // Real kernels pun types, and pass variables that they have not set.
+    "-relaxed-aliasing",
+    "-no-enable-noundef-analysis",
+    "-debug-info-kind=line-tables-only",
+    "-fdebug-compilation-dir=.",
+    "-fno-ident",
+    "-disable-pragma-debug-crash",
+    "-ferror-limit",
+    "20",
+    // We warn of printf formats as our own decoder reads them.
+    "-Wno-format",
+    "-Wno-unknown-warning-option",
+    // Unrolling is decided later and per target, and vectorisation is not by loop.
+    "-Wno-pass-failed",
+    // Older compilers only warned of these, and people's kernels rely on it.
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+    "-Wno-error=implicit-int",
+    "-Wno-error=return-mismatch",
+});
+
+// The extensions and features whose macros Clang defines by itself, in the right versions.
+constexpr auto known_to_clang = std::to_array<StringLiteral>({
+#define OPENCLEXTNAME(name) #name,
+#include <clang/Basic/OpenCLExtensions.def>
+    "__opencl_c_int64",
+});
+
+} // namespace
+
+std::vector<std::string> clang_arguments(const BuildOptions& options,
+                                         const formats::Features& features) {
+  std::vector<std::string> arguments;
+  for (const StringRef argument : fixed_arguments)
+    if (!options.warnings_are_errors || !argument.starts_with("-Wno-error="))
+      arguments.emplace_back(argument);
+  arguments.emplace_back(options.contracts_freely ? "-ffp-contract=fast-honor-pragmas"
+                                                  : "-ffp-contract=on");
+  arguments.insert(arguments.end(), {"-include", prelude_path, "-I", input_headers_folder});
+
+  std::string enabled = "-cl-ext=-all";
+  for (const std::string& name :
+       concat<const std::string>(features.extensions, features.c_features)) {
+    if (is_contained(known_to_clang, name))
+      enabled += ",+" + name;
+    else
+      arguments.push_back("-D" + name);
+  }
+  arguments.push_back(enabled);
+
+  append_range(arguments, options.clang_arguments);
+  arguments.emplace_back("-I.");
+  return arguments;
+}
+
+} // namespace tenon::compiler

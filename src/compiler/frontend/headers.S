@@ -1,0 +1,4 @@
+#include "compiler/embed.inc"
+
+embed tenon_opencl_c_base_h, TENON_OPENCL_C_BASE
+embed tenon_prelude_h, TENON_PRELUDE

@@ -1,0 +1,24 @@
+// The options of clBuildProgram, clCompileProgram and clLinkProgram.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/diagnostics.h"
+
+namespace tenon::compiler {
+
+struct BuildOptions {
+  std::vector<std::string> clang_arguments; // For `clang -cc1`.
+  bool relaxed_math = false;
+  bool contracts_freely = false; // Multiplies and adds may fuse across statements.
+  bool no_warnings = false;
+  bool warnings_are_errors = false;
+};
+
+// Words are split as a shell would, apart from a backslash, which escapes only a quote, a space or
+// itself. Returns nothing after an error.
+std::optional<BuildOptions> parse_options(llvm::StringRef text, Diagnostics& diagnostics);
+
+} // namespace tenon::compiler

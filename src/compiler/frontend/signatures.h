@@ -1,0 +1,22 @@
+// What the source says about kernels and variables and the IR has lost. It travels in the module,
+// as metadata that holds the tables of formats/abi.fbs, so stored modules keep it for good.
+#pragma once
+
+#include <optional>
+
+#include <llvm/IR/Function.h>
+#include <llvm/IR/GlobalVariable.h>
+
+#include "abi/kernel_abi.h"
+
+namespace tenon::compiler {
+
+// A signature is the name, attributes, arguments and required group size of a KernelAbi.
+void attach_signature(llvm::Function& kernel, const abi::KernelAbi& signature);
+std::optional<abi::KernelAbi> signature_of(const llvm::Function& kernel);
+
+// The type of a variable's elements; null if it has none attached.
+void attach_element_type(llvm::GlobalVariable& variable, abi::TypeRef type);
+abi::TypeRef element_type_of(const llvm::GlobalVariable& variable);
+
+} // namespace tenon::compiler

@@ -1,0 +1,1 @@
+tenon_compiler_library(passes LINKS tenon_abi tenon_builtins)

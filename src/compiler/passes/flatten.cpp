@@ -1,0 +1,130 @@
+#include "compiler/passes/flatten.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/PassInstrumentation.h>
+#include <llvm/Transforms/Scalar/InferAddressSpaces.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "compiler/passes/component_stores.h"
+#include "compiler/passes/ir.h"
+#include "compiler/passes/primitives.h"
+#include "compiler/passes/safe_division.h"
+
+namespace tenon::compiler {
+namespace {
+
+using namespace llvm;
+
+SmallVector<AllocaInst*> variables_of(Function& function) {
+  SmallVector<AllocaInst*> variables;
+  for (Instruction& instruction : function.getEntryBlock())
+    if (auto* variable = dyn_cast<AllocaInst>(&instruction))
+      variables.push_back(variable);
+  return variables;
+}
+
+bool holds_pointer(Type* type) {
+  return type->isPointerTy() || any_of(type->subtypes(), holds_pointer);
+}
+
+// Inlining would turn these into assumptions and alias scopes, which cost compile time, and which
+// do not hold across a barrier.
+void drop_promises(Function& callee) {
+  for (Argument& parameter : callee.args())
+    parameter.removeAttr(Attribute::NoAlias);
+}
+
+} // namespace
+
+Flattener::Flattener(formats::CheckLevel check) : checked_(check != formats::CheckLevel::Off) {
+  analyses_.registerPass([] { return PassInstrumentationAnalysis(); });
+  analyses_.registerPass([] { return AssumptionAnalysis(); });
+  analyses_.registerPass([] { return DominatorTreeAnalysis(); });
+  analyses_.registerPass([] { return TargetIRAnalysis(); });
+}
+
+void Flattener::flatten(Function& function) {
+  if (!flattened_.insert(&function).second)
+    return;
+  removeUnreachableBlocks(function);
+  // The library has no debug locations, and takes care of its own divisions.
+  if (function.getSubprogram() != nullptr) {
+    narrow_component_stores(function);
+    make_division_safe(function);
+  }
+  // Constant arguments prune a callee as it is copied.
+  promote_unchecked_variables(function);
+  inline_calls(function);
+  if (is_kernel(function))
+    resolve_generic_pointers(function);
+}
+
+void Flattener::inline_calls(Function& function) {
+  bool inlined = false;
+  // Backwards, so that splitting a block never moves the same instructions twice.
+  const SmallVector<CallInst*> calls = all_of_kind<CallInst>(function);
+  for (CallInst* call : reverse(calls)) {
+    Function* callee = call->getCalledFunction();
+    if (callee == nullptr || callee->isDeclaration())
+      continue;
+    flatten(*callee);
+    call->setCallingConv(callee->getCallingConv());
+    if (callee->hasFnAttribute(outlined_attribute))
+      continue;
+    drop_promises(*callee);
+    InlineFunctionInfo info;
+    const InlineResult result = InlineFunction(*call, info);
+    if (!result.isSuccess())
+      reportFatalInternalError("cannot inline " + callee->getName() + ": " +
+                               result.getFailureReason());
+    inlined = true;
+  }
+  if (inlined) {
+    removeUnreachableBlocks(function);
+    promote_unchecked_variables(function);
+  }
+}
+
+void Flattener::promote_variables(Function& function) {
+  if (variables_of(function).empty())
+    return;
+  SROAPass(SROAOptions::ModifyCFG).run(function, analyses_);
+  analyses_.clear();
+}
+
+void Flattener::promote_unchecked_variables(Function& function) {
+  if (!checked_)
+    return promote_variables(function);
+
+  // SROA leaves a variable alone once its address has become an integer. One that holds pointers is
+  // split all the same, so that they can be traced.
+  SmallVector<Instruction*> pins;
+  for (AllocaInst* variable : variables_of(function))
+    if (!isAllocaPromotable(variable) && !holds_pointer(variable->getAllocatedType()))
+      pins.push_back(new PtrToIntInst(variable, Type::getInt64Ty(function.getContext()), "",
+                                      std::next(variable->getIterator())));
+  promote_variables(function);
+  for (Instruction* pin : pins)
+    pin->eraseFromParent();
+}
+
+void Flattener::resolve_generic_pointers(Function& function) {
+  const auto is_generic = [](const Instruction& instruction) {
+    return any_of(instruction.operands(), [](const Value* operand) {
+      return operand->getType()->isPointerTy() && space_of(*operand) == abi::AddressSpace::Generic;
+    });
+  };
+  if (none_of(instructions(function), is_generic))
+    return;
+  InferAddressSpacesPass(number_of(abi::AddressSpace::Generic)).run(function, analyses_);
+  analyses_.clear();
+  promote_unchecked_variables(function);
+}
+
+} // namespace tenon::compiler

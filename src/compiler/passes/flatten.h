@@ -1,0 +1,36 @@
+// Inlining, from the leaves up, so that each function is simplified once however often it is used.
+#pragma once
+
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/IR/PassManager.h>
+
+#include "formats/messages.h"
+
+namespace tenon::compiler {
+
+class Flattener {
+public:
+  // For checked mode, private variables that an access could overrun stay in memory until
+  // `promote_variables`: SROA would silently delete such an access.
+  explicit Flattener(formats::CheckLevel check);
+
+  // Inlines every callee that has a body and is not outlined, makes plain variables SSA values,
+  // resolves generic pointers where it can and makes division safe. Callees are flattened too.
+  // There must be no recursion.
+  void flatten(llvm::Function& function);
+
+  // Inlines the calls that later passes have added to a flattened function.
+  void inline_calls(llvm::Function& function);
+
+  void promote_variables(llvm::Function& function);
+
+private:
+  void promote_unchecked_variables(llvm::Function& function);
+  void resolve_generic_pointers(llvm::Function& function);
+
+  bool checked_;
+  llvm::FunctionAnalysisManager analyses_;
+  llvm::SmallPtrSet<llvm::Function*, 32> flattened_;
+};
+
+} // namespace tenon::compiler

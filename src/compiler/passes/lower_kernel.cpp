@@ -1,0 +1,107 @@
+#include "compiler/passes/lower_kernel.h"
+
+#include <llvm/IR/Constants.h>
+
+#include "compiler/builtins/link_builtins.h"
+#include "compiler/passes/flatten.h"
+#include "compiler/passes/ir.h"
+#include "compiler/passes/parameters.h"
+#include "compiler/passes/primitives.h"
+#include "compiler/passes/reach.h"
+#include "compiler/passes/safe_division.h"
+
+namespace tenon::compiler {
+namespace {
+
+using namespace llvm;
+
+// Deletes all that the kernel does not use. Functions that were never loaded are never read.
+void keep_only(Function& kernel) {
+  Module& module = *kernel.getParent();
+  const Reach reach = ReachFinder().from({&kernel});
+  SmallPtrSet<GlobalObject*, 32> used(from_range, reach.functions);
+  used.insert_range(reach.globals);
+
+  SmallVector<GlobalObject*> unused;
+  for (GlobalObject& object : module.global_objects()) {
+    if (used.contains(&object)) {
+      if (&object != &kernel && !object.isDeclaration())
+        object.setLinkage(GlobalValue::InternalLinkage);
+      object.setComdat(nullptr);
+      continue;
+    }
+    unused.push_back(&object);
+    if (auto* function = dyn_cast<Function>(&object))
+      function->deleteBody();
+    else
+      cast<GlobalVariable>(object).setInitializer(nullptr);
+  }
+  // The reader finishes, and lets go of the module's functions, before any is erased.
+  if (Error error = module.materializeAll())
+    reportFatalUsageError(std::move(error));
+  for (GlobalObject* object : unused) {
+    object->removeDeadConstantUsers();
+    object->replaceAllUsesWith(PoisonValue::get(object->getType()));
+    object->eraseFromParent();
+  }
+}
+
+bool has_relaxed_math(const Module& module) {
+  const auto* flag = mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(relaxed_math_flag));
+  return flag != nullptr && flag->isOne();
+}
+
+// `restrict` promises nothing about what other work-items write between barriers, and LLVM's
+// `noalias` would let a value stay in a register across one.
+void drop_restrict_across_barriers(Function& function, const abi::KernelAbi& kernel) {
+  if (none_of(instructions(function), [](const Instruction& instruction) {
+        return primitive_called_by(instruction) == Primitive::Barrier;
+      }))
+    return;
+  for (auto [argument, parameter] : zip(kernel.arguments, function.args()))
+    if (!argument.is_const)
+      parameter.removeAttr(Attribute::NoAlias);
+}
+
+// With the most aligned first, no variable needs more padding than KernelAbi::local_bytes allows.
+void order_local_variables(Module& module) {
+  std::multimap<Align, GlobalVariable*, std::greater<>> locals;
+  for (GlobalVariable& global : module.globals())
+    if (space_of(global) == abi::AddressSpace::Local)
+      locals.emplace(alignment_of(global), &global);
+  for (GlobalVariable* local : make_second_range(locals)) {
+    local->removeFromParent();
+    module.insertGlobalVariable(local);
+  }
+}
+
+} // namespace
+
+Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const LoweringTarget& target,
+                       Diagnostics& diagnostics) {
+  Function* function = module.getFunction(kernel.name);
+  if (function == nullptr || !is_kernel(*function) ||
+      function->arg_size() != kernel.arguments.size()) {
+    diagnostics.error("the program has no kernel '" + kernel.name + "' with these arguments");
+    return nullptr;
+  }
+  keep_only(*function);
+  link_builtins(module, {has_relaxed_math(module), target.has_fma}, diagnostics);
+  diagnostics.after_pass("link_builtins", module);
+  if (diagnostics.failed())
+    return nullptr;
+
+  Flattener flattener(diagnostics.settings().check);
+  flattener.flatten(*function);
+  expand_wide_division(*function);
+  drop_restrict_across_barriers(*function, kernel);
+  function = &add_binding_parameters(*function, kernel);
+  diagnostics.after_pass("flatten", module);
+
+  keep_only(*function);
+  order_local_variables(module);
+  diagnostics.after_pass("lower_kernel", module);
+  return diagnostics.failed() ? nullptr : function;
+}
+
+} // namespace tenon::compiler

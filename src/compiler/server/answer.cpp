@@ -1,0 +1,60 @@
+#include "compiler/server/answer.h"
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+
+#include "compiler/frontend/build.h"
+#include "compiler/targets/cpu/cpu_target.h"
+
+namespace tenon::compiler {
+namespace {
+
+using namespace llvm;
+
+// Without a handler, LLVM prints an error and ends the process.
+void collect_error(const DiagnosticInfo* diagnostic, void* errors) {
+  if (diagnostic->getSeverity() != DS_Error)
+    return;
+  raw_string_ostream log(*static_cast<std::string*>(errors));
+  DiagnosticPrinterRawOStream printer(log);
+  log << "error: ";
+  diagnostic->print(printer);
+  log << '\n';
+}
+
+formats::BuildReply run(const formats::BuildRequest& request, LLVMContext& context) {
+  return build(request, context);
+}
+
+formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext& context) {
+  // Checked mode's reports name private variables.
+  context.setDiscardValueNames(!request.settings.dump &&
+                               request.settings.check == formats::CheckLevel::Off);
+  Diagnostics diagnostics(request.settings);
+  const std::unique_ptr<Module> module = open_module(request.module, context, diagnostics);
+  if (!module)
+    return {.log = std::move(diagnostics.log())};
+#ifdef TENON_CPU_TARGET
+  return cpu::generate(*module, request);
+#else
+  return {.log = "error: this compiler was built without the CPU target\n"};
+#endif
+}
+
+} // namespace
+
+formats::Reply answer(const formats::Request& request, LLVMContext& context) {
+  std::string errors;
+  context.setDiagnosticHandlerCallBack(collect_error, &errors);
+  const auto run_one = [&](const auto& specific) -> formats::Reply {
+    auto reply = run(specific, context);
+    if (!errors.empty())
+      reply = {.outcome = formats::Outcome::Failure, .log = errors + reply.log};
+    return reply;
+  };
+  formats::Reply reply = std::visit(run_one, request);
+  context.setDiagnosticHandlerCallBack(nullptr);
+  return reply;
+}
+
+} // namespace tenon::compiler
