@@ -1,0 +1,18 @@
+// Whole files in and out. Each function throws a Failure that names the file and the cause.
+#pragma once
+
+#include <string>
+
+#include "support/bytes.h"
+
+namespace tenon::cli {
+
+Bytes read_file(const std::string& path);
+
+// The file is either replaced whole or left as it was.
+void write_file(const std::string& path, ByteView contents);
+
+// To find out before the work is done, not after.
+void require_writable(const std::string& path);
+
+} // namespace tenon::cli
