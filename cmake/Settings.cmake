@@ -26,7 +26,7 @@ set(TENON_SANITIZE "" CACHE STRING "Sanitisers, as for -fsanitize=")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections
                     -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
                     $<$<BOOL:${TENON_WERROR}>:-Werror>)
-add_link_options(-Wl,--gc-sections)
+add_link_options(-Wl,--gc-sections,--build-id) # The cache tells compilers apart by their ids.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # Without a timestamp, ccache can reuse a precompiled header.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")

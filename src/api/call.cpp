@@ -1,0 +1,55 @@
+#include "api/call.h"
+
+#include "runtime/environment.h"
+
+namespace tenon::api {
+
+Device& Call::use(cl_device_id handle) const {
+  require(handle != nullptr && handle->is_genuine(), CL_INVALID_DEVICE,
+          "the device is null or foreign");
+  auto& device = static_cast<Device&>(*handle);
+  require(context_ == nullptr || &context_->device() == &device, CL_INVALID_DEVICE,
+          "the device is not one of the context's");
+  return device;
+}
+
+WaitList Call::wait_list(cl_uint count, const cl_event* events) {
+  require((count == 0) == (events == nullptr), CL_INVALID_EVENT_WAIT_LIST,
+          "the wait list must be null if, and only if, its length is 0");
+  const WaitList list(events, count);
+  for (cl_event event : list)
+    find<Event>(event, CL_INVALID_EVENT_WAIT_LIST, "event in the wait list");
+  return list;
+}
+
+WaitList Call::events(cl_uint count, const cl_event* events) {
+  require(count != 0 && events != nullptr, CL_INVALID_VALUE, "the list of events is empty");
+  const WaitList list(events, count);
+  for (cl_event event : list)
+    use(event);
+  return list;
+}
+
+cl_int Call::refuse() const noexcept {
+  try {
+    const runtime::Error error = runtime::current_error();
+    const std::string message = fmt::format("{}: {} (error {})", name_, error.what(), error.code());
+    runtime::log(runtime::LogLevel::Error, message);
+    if (context_ != nullptr)
+      context_->notify(message);
+    return error.code();
+  } catch (const std::exception&) {
+    return CL_OUT_OF_HOST_MEMORY;
+  }
+}
+
+void submit(Queue& queue, cl_command_type type, std::unique_ptr<runtime::Command> command,
+            WaitList wait_list, cl_event* event, cl_bool blocking) {
+  const auto enqueued = queue.enqueue(type, std::move(command), wait_list, blocking != CL_FALSE);
+  if (blocking != CL_FALSE && enqueued->status() < 0)
+    fail(enqueued->status(), "the command did not run, or failed");
+  if (event != nullptr)
+    *event = hand_out(enqueued);
+}
+
+} // namespace tenon::api

@@ -1,0 +1,176 @@
+#include "api/platform.h"
+
+#include "api/call.h"
+#include "api/info.h"
+#include "devices/cpu/cpu_device.h"
+#include "runtime/compiler.h"
+#include "runtime/environment.h"
+
+namespace tenon::api {
+namespace {
+
+constexpr cl_platform_info platform_icd_suffix = 0x0920; // CL_PLATFORM_ICD_SUFFIX_KHR
+
+struct DeviceKind {
+  std::string_view name;
+  std::unique_ptr<Device> (*create)();
+};
+
+constexpr std::array device_kinds{DeviceKind{"cpu", devices::cpu::create_device}};
+
+std::vector<std::unique_ptr<Device>> create_devices() {
+  platform();
+  const std::string wanted = fmt::format(",{},", runtime::environment().devices);
+  std::vector<std::unique_ptr<Device>> result;
+  for (const DeviceKind& kind : device_kinds)
+    if (wanted == ",," || wanted.find(fmt::format(",{},", kind.name)) != std::string::npos)
+      result.push_back(kind.create());
+  return result;
+}
+
+void answer_about_platform(cl_platform_info name, const Answer& answer) {
+  switch (name) {
+  case CL_PLATFORM_PROFILE:
+    return answer.text(profile());
+  case CL_PLATFORM_VERSION:
+    return answer.text(version_text);
+  case CL_PLATFORM_NUMERIC_VERSION:
+    return answer.value<cl_version>(opencl_version);
+  case CL_PLATFORM_NAME:
+  case CL_PLATFORM_VENDOR:
+    return answer.text("Tenon");
+  case CL_PLATFORM_EXTENSIONS:
+    return answer.text(names_of(extensions()));
+  case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
+    return answer.list(extensions());
+  case CL_PLATFORM_HOST_TIMER_RESOLUTION:
+    return answer.value<cl_ulong>(1);
+  case platform_icd_suffix:
+    return answer.text("TENON");
+  }
+  refuse_query(name);
+}
+
+// The common form of clGetPlatformIDs and clGetDeviceIDs.
+template <class Handle, class Find>
+void list_handles(cl_uint room, Handle* handles, cl_uint* count, const Find& find) {
+  require(handles != nullptr ? room != 0 : count != nullptr, CL_INVALID_VALUE,
+          "there is room for neither a handle nor their number");
+  if (count != nullptr)
+    *count = 0;
+  const std::vector<Handle> found = find();
+  if (handles != nullptr)
+    std::copy_n(found.begin(), std::min<size_t>(room, found.size()), handles);
+  if (count != nullptr)
+    *count = found.size();
+}
+
+} // namespace
+
+cl_platform_id platform() {
+  static _cl_platform_id* const instance = [] {
+    runtime::dispatch_table = dispatch_table();
+    return new _cl_platform_id;
+  }();
+  return instance;
+}
+
+void require_platform(cl_platform_id handle) {
+  require(handle == nullptr || handle == platform(), CL_INVALID_PLATFORM,
+          "the platform is not Tenon");
+}
+
+const std::vector<std::unique_ptr<Device>>& devices() {
+  static const auto* const instance = new std::vector(create_devices());
+  return *instance;
+}
+
+std::vector<cl_device_id> devices_of_type(cl_device_type type) {
+  constexpr cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU |
+                                   CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR |
+                                   CL_DEVICE_TYPE_CUSTOM;
+  require((type & known) != 0, CL_INVALID_DEVICE_TYPE, "{:#x} is not a type of device", type);
+  std::vector<cl_device_id> found;
+  for (const auto& device : devices())
+    if ((type & device->info().type) != 0 ||
+        ((type & CL_DEVICE_TYPE_DEFAULT) != 0 && device == devices().front()))
+      found.push_back(device.get());
+  require(!found.empty(), CL_DEVICE_NOT_FOUND, "there is no device of type {:#x}", type);
+  return found;
+}
+
+const char* profile() {
+  return runtime::has_compiler() ? "FULL_PROFILE" : "EMBEDDED_PROFILE";
+}
+
+cl_name_version name_version(std::string_view name, cl_version version) {
+  cl_name_version result{version, {}};
+  name.copy(result.name, sizeof result.name - 1);
+  return result;
+}
+
+std::vector<cl_name_version> extensions(const std::vector<std::string>& language) {
+  constexpr cl_version first = CL_MAKE_VERSION(1, 0, 0);
+  std::vector<cl_name_version> list{
+      name_version("cl_khr_icd", first),
+      name_version("cl_tenon_host_layout", first),
+      name_version("cl_tenon_allocation_metadata", first),
+      name_version("cl_tenon_named_allocations", first),
+  };
+  if (!runtime::has_compiler()) // The embedded profile has 64-bit integers only if it says so.
+    list.push_back(name_version("cles_khr_int64", first));
+  for (const std::string& name : language)
+    list.push_back(name_version(name, first));
+  return list;
+}
+
+std::string names_of(const std::vector<cl_name_version>& list) {
+  std::string text;
+  for (const cl_name_version& item : list)
+    text += fmt::format("{}{}", text.empty() ? "" : " ", item.name);
+  return text;
+}
+
+} // namespace tenon::api
+
+using namespace tenon::api;
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  return entry(__func__, [&](Call&) {
+    list_handles(room, platforms, count, [] { return std::vector{platform()}; });
+  });
+}
+
+[[gnu::visibility("default")]] cl_int clIcdGetPlatformIDsKHR(cl_uint room,
+                                                             cl_platform_id* platforms,
+                                                             cl_uint* count) {
+  return clGetPlatformIDs(room, platforms, count);
+}
+
+[[gnu::visibility("default")]] cl_int clGetPlatformInfo(cl_platform_id handle,
+                                                        cl_platform_info name, size_t room,
+                                                        void* value, size_t* size) {
+  return entry(__func__, [&](Call&) {
+    require_platform(handle);
+    answer_about_platform(name, {room, value, size});
+  });
+}
+
+cl_int clGetDeviceIDs(cl_platform_id handle, cl_device_type type, cl_uint room,
+                      cl_device_id* devices, cl_uint* count) {
+  return entry(__func__, [&](Call&) {
+    require_platform(handle);
+    list_handles(room, devices, count, [&] { return devices_of_type(type); });
+  });
+}
+
+cl_int clUnloadCompiler() {
+  return clUnloadPlatformCompiler(platform());
+}
+
+cl_int clUnloadPlatformCompiler(cl_platform_id handle) {
+  return entry(__func__, [&](Call&) {
+    require(handle == platform(), CL_INVALID_PLATFORM, "the platform is not Tenon");
+    tenon::runtime::unload_compiler();
+  });
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/device.h"
+
+namespace tenon::api {
+
+inline constexpr cl_version opencl_version = CL_MAKE_VERSION(3, 0, 0);
+inline constexpr const char* version_text = "OpenCL 3.0 Tenon " TENON_VERSION;
+
+cl_platform_id platform();
+// Null stands for ours; any other platform is refused.
+void require_platform(cl_platform_id handle);
+
+// Those that TENON_DEVICES allows. The first is the default.
+const std::vector<std::unique_ptr<runtime::Device>>& devices();
+// Never empty: it throws instead.
+std::vector<cl_device_id> devices_of_type(cl_device_type type);
+
+// The spec reserves the full profile for those who have a compiler.
+const char* profile();
+
+// The driver's own, followed by `language` ones.
+std::vector<cl_name_version> extensions(const std::vector<std::string>& language = {});
+cl_name_version name_version(std::string_view name, cl_version version);
+std::string names_of(const std::vector<cl_name_version>& list);
+
+const void* dispatch_table();
+
+} // namespace tenon::api
+
+extern "C" cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id* platforms, cl_uint* count);

@@ -1,0 +1,249 @@
+#include <cstring>
+
+#include "api/call.h"
+#include "api/info.h"
+
+namespace tenon::api {
+namespace {
+
+using formats::BuildGoal;
+using BuildCallback = void(CL_CALLBACK*)(cl_program, void*);
+
+// What clBuildProgram, clCompileProgram and clLinkProgram all take.
+struct BuildCall {
+  cl_uint device_count;
+  const cl_device_id* devices;
+  const char* options;
+  BuildCallback callback;
+  void* data;
+
+  void check(const Call& call) const {
+    require((device_count == 0) == (devices == nullptr), CL_INVALID_VALUE,
+            "the list of devices must be null if, and only if, its length is 0");
+    require(callback != nullptr || data == nullptr, CL_INVALID_VALUE,
+            "there is user data but no callback");
+    for (cl_device_id device : std::span(devices, device_count))
+      call.use(device);
+  }
+
+  // The callback hears of a build that has ended, whether well or not. It may release the program.
+  template <class Build>
+  cl_int run(const char* name, Program& program, const Build& build) const {
+    const auto keep_alive = program.shared_from_this();
+    const cl_int status = entry(name, [&](Call& call) {
+      call.use(&program);
+      build(options != nullptr ? options : "");
+    });
+    if (callback != nullptr && status != CL_INVALID_OPERATION)
+      callback(&program, data);
+    return status;
+  }
+};
+
+cl_program_binary_type binary_type(const Program::State& state) {
+  constexpr std::array<cl_program_binary_type, 3> by_goal{CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+                                                          CL_PROGRAM_BINARY_TYPE_LIBRARY,
+                                                          CL_PROGRAM_BINARY_TYPE_EXECUTABLE};
+  return state.module ? by_goal.at(static_cast<size_t>(state.module->kind))
+                      : CL_PROGRAM_BINARY_TYPE_NONE;
+}
+
+size_t variable_bytes(const Program::State& state) {
+  size_t bytes = 0;
+  if (state.module)
+    for (const abi::Variable& variable : state.module->abi.variables)
+      bytes += variable.is_extern ? 0 : variable.size;
+  return bytes;
+}
+
+std::string kernel_names(const Program& program) {
+  std::string names;
+  for (const runtime::KernelCode& kernel : program.executable()->kernels())
+    names += (names.empty() ? "" : ";") + kernel.abi.name;
+  return names;
+}
+
+void answer_about_program(Program& program, cl_program_info name, const Answer& answer) {
+  switch (name) {
+  case CL_PROGRAM_REFERENCE_COUNT:
+    return answer.value<cl_uint>(program.references());
+  case CL_PROGRAM_CONTEXT:
+    return answer.value<cl_context>(&program.context());
+  case CL_PROGRAM_NUM_DEVICES:
+    return answer.value<cl_uint>(1);
+  case CL_PROGRAM_DEVICES:
+    return answer.value<cl_device_id>(&program.context().device());
+  case CL_PROGRAM_SOURCE:
+    return answer.text(program.source().value_or(""));
+  case CL_PROGRAM_IL:
+    return answer.bytes(nullptr, 0);
+  case CL_PROGRAM_BINARY_SIZES:
+    if (auto* size = static_cast<size_t*>(answer.reserve(sizeof(size_t))))
+      *size = program.binary()->size();
+    return;
+  case CL_PROGRAM_BINARIES:
+    if (auto* const* places = static_cast<uint8_t* const*>(answer.reserve(sizeof(uint8_t*)));
+        places != nullptr && places[0] != nullptr)
+      std::ranges::copy(*program.binary(), places[0]);
+    return;
+  case CL_PROGRAM_NUM_KERNELS:
+    return answer.value<size_t>(program.executable()->kernels().size());
+  case CL_PROGRAM_KERNEL_NAMES:
+    return answer.text(kernel_names(program));
+  case CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT:
+  case CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT:
+    return answer.value<cl_bool>(CL_FALSE);
+  }
+  refuse_query(name);
+}
+
+} // namespace
+} // namespace tenon::api
+
+using namespace tenon::api;
+
+cl_program clCreateProgramWithSource(cl_context handle, cl_uint count, const char** strings,
+                                     const size_t* lengths, cl_int* status) {
+  return entry(__func__, status, [&](Call& call) {
+    Context& context = call.use(handle);
+    require(count != 0 && strings != nullptr, CL_INVALID_VALUE, "the list of strings is empty");
+    std::string source;
+    for (cl_uint i = 0; i < count; ++i) {
+      require(strings[i] != nullptr, CL_INVALID_VALUE, "string {} is null", i);
+      // Many programs count the terminator, or a whole array that the text is shorter than.
+      const bool has_length = lengths != nullptr && lengths[i] != 0;
+      source.append(strings[i], has_length ? strnlen(strings[i], lengths[i]) : strlen(strings[i]));
+    }
+    return create<Program>(context, std::optional(std::move(source)));
+  });
+}
+
+cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_device_id* devices,
+                                     const size_t* lengths, const unsigned char** binaries,
+                                     cl_int* binary_status, cl_int* status) {
+  return entry(__func__, status, [&](Call& call) {
+    Context& context = call.use(handle);
+    require(count != 0 && devices != nullptr && lengths != nullptr && binaries != nullptr,
+            CL_INVALID_VALUE, "the list of devices, lengths or binaries is empty");
+    std::shared_ptr<Program> program;
+    for (cl_uint i = 0; i < count; ++i) {
+      call.use(devices[i]);
+      cl_int ignored = 0;
+      cl_int& verdict = binary_status != nullptr ? binary_status[i] : ignored;
+      verdict = CL_INVALID_VALUE;
+      require(lengths[i] != 0 && binaries[i] != nullptr, verdict, "binary {} is empty", i);
+      verdict = CL_INVALID_BINARY;
+      program = std::make_shared<Program>(context, tenon::ByteView(binaries[i], lengths[i]));
+      verdict = CL_SUCCESS;
+    }
+    return hand_out(program);
+  });
+}
+
+cl_int clRetainProgram(cl_program program) {
+  return retain(__func__, program);
+}
+
+cl_int clReleaseProgram(cl_program program) {
+  return release(__func__, program, CL_INVALID_PROGRAM);
+}
+
+cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
+                      const char* options, BuildCallback callback, void* data) {
+  const BuildCall build{count, devices, options, callback, data};
+  cl_int status = CL_SUCCESS;
+  Program* program = entry(__func__, &status, [&](Call& call) {
+    Program& found = call.use(handle);
+    build.check(call);
+    return &found;
+  });
+  if (program == nullptr)
+    return status;
+  return build.run(__func__, *program, [&](const char* text) { program->build(text); });
+}
+
+cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
+                        const char* options, cl_uint header_count, const cl_program* headers,
+                        const char** header_names, BuildCallback callback, void* data) {
+  const BuildCall build{count, devices, options, callback, data};
+  std::vector<tenon::formats::SourceFile> files;
+  cl_int status = CL_SUCCESS;
+  Program* program = entry(__func__, &status, [&](Call& call) {
+    Program& found = call.use(handle);
+    build.check(call);
+    require((header_count == 0) == (headers == nullptr) &&
+                (header_count == 0) == (header_names == nullptr),
+            CL_INVALID_VALUE, "the lists of headers must be null if, and only if, they are empty");
+    for (cl_uint i = 0; i < header_count; ++i) {
+      const auto& source = call.use(headers[i]).source();
+      require(header_names[i] != nullptr, CL_INVALID_VALUE, "header {} has no name", i);
+      require(source.has_value(), CL_INVALID_OPERATION, "header {} has no source", i);
+      files.push_back({header_names[i], *source});
+    }
+    return &found;
+  });
+  if (program == nullptr)
+    return status;
+  return build.run(__func__, *program,
+                   [&](const char* text) { program->compile(text, std::move(files)); });
+}
+
+cl_program clLinkProgram(cl_context handle, cl_uint count, const cl_device_id* devices,
+                         const char* options, cl_uint input_count, const cl_program* inputs,
+                         BuildCallback callback, void* data, cl_int* status) {
+  const BuildCall build{count, devices, options, callback, data};
+  std::vector<tenon::Bytes> modules;
+  Program* program = entry(__func__, status, [&](Call& call) {
+    Context& context = call.use(handle);
+    build.check(call);
+    require(input_count != 0 && inputs != nullptr, CL_INVALID_VALUE, "there is nothing to link");
+    for (cl_uint i = 0; i < input_count; ++i) {
+      const Program::State input = call.use(inputs[i]).state();
+      require(input.module && input.module->kind != BuildGoal::Executable &&
+                  input.status != CL_BUILD_IN_PROGRESS,
+              CL_INVALID_OPERATION, "input {} is neither a compiled object nor a library", i);
+      modules.push_back(input.module->module);
+    }
+    return create<Program>(context, std::nullopt);
+  });
+  if (program == nullptr)
+    return nullptr;
+  const auto keep_alive = program->shared_from_this();
+  const cl_int code =
+      build.run(__func__, *program, [&](const char* text) { program->link(text, std::move(modules)); });
+  if (status != nullptr)
+    *status = code;
+  if (code == CL_SUCCESS || code == CL_LINK_PROGRAM_FAILURE)
+    return program; // After a failure, for its log.
+  program->release();
+  return nullptr;
+}
+
+cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, void* value,
+                        size_t* size) {
+  return entry(__func__, [&](Call& call) {
+    answer_about_program(call.use(program), name, {room, value, size});
+  });
+}
+
+cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info name,
+                             size_t room, void* value, size_t* size) {
+  return entry(__func__, [&](Call& call) {
+    const Program::State state = call.use(program).state();
+    call.use(device);
+    const Answer answer(room, value, size);
+    switch (name) {
+    case CL_PROGRAM_BUILD_STATUS:
+      return answer.value<cl_build_status>(state.status);
+    case CL_PROGRAM_BUILD_OPTIONS:
+      return answer.text(state.options);
+    case CL_PROGRAM_BUILD_LOG:
+      return answer.text(state.log);
+    case CL_PROGRAM_BINARY_TYPE:
+      return answer.value<cl_program_binary_type>(binary_type(state));
+    case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:
+      return answer.value<size_t>(variable_bytes(state));
+    }
+    refuse_query(name);
+  });
+}

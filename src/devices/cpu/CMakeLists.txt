@@ -1,0 +1,1 @@
+tenon_library(cpu_device LINKS tenon_runtime)

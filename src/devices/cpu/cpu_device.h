@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/device.h"
+
+namespace tenon::devices::cpu {
+
+std::unique_ptr<runtime::Device> create_device();
+
+} // namespace tenon::devices::cpu

@@ -1,0 +1,153 @@
+#include "devices/cpu/cpu_kernel.h"
+
+#include <algorithm>
+
+#include "devices/cpu/groups.h"
+#include "devices/cpu/variants.h"
+#include "runtime/environment.h"
+#include "runtime/error.h"
+#include "runtime/process.h"
+#include "runtime/thread_pool.h"
+
+namespace tenon::devices::cpu {
+namespace {
+
+using runtime::now_ns;
+using runtime::Specialization;
+
+// Less work than this is over before another thread could join in.
+constexpr uint64_t brief_ns = 12'000;
+// The least work worth taking from a shared loop at a time.
+constexpr uint64_t grain_ns = 2'000;
+// A launch that should be brief may not be: its data decide. So we look at the clock after this
+// share of it, and call for help if we were wrong.
+constexpr uint64_t probe_divisor = 8;
+
+constexpr uint64_t max_group_private_bytes = uint64_t{4} << 30;
+
+class CpuDispatch final : public runtime::Dispatch {
+public:
+  CpuDispatch(Variants& variants, std::shared_ptr<Profile> profile, const runtime::Range& range,
+              const abi::Extent& group, uint64_t local_bytes)
+      : variants_(variants), profile_(std::move(profile)),
+        range_{range.size, range.offset, group, {}, range.dimensions}, local_bytes_(local_bytes),
+        items_(static_cast<float>(range.items())) {
+    for (size_t d = 0; d < 3; ++d) {
+      range_.group_count[d] = divide_up(range.size[d], group[d]);
+      groups_ *= range_.group_count[d];
+    }
+  }
+
+  bool is_brief() const override {
+    const float ns = expected_ns();
+    return ns != 0 && ns < brief_ns;
+  }
+
+  void run(ByteView block) const override {
+    const Code& code = *profile_->code;
+    const uint64_t start = now_ns();
+    const uint64_t done = is_brief() || groups_ == 1 ? run_alone(code, block, start) : 0;
+    const uint64_t helped_ns = done < groups_ ? run_shared(code, block, done) : 0;
+    const uint64_t ns = now_ns() - start;
+    const uint64_t work_ns = done == 0 ? helped_ns : ns + helped_ns;
+    profile_->ns_per_item.store(static_cast<float>(work_ns + 1) / items_, std::memory_order_relaxed);
+    variants_.count_launch(profile_, std::max(ns, work_ns));
+  }
+
+private:
+  float expected_ns() const { return profile_->ns_per_item.load(std::memory_order_relaxed) * items_; }
+
+  // Returns how many groups it ran.
+  uint64_t run_alone(const Code& code, ByteView block, uint64_t start) const {
+    uint64_t done = divide_up(groups_, probe_divisor);
+    code.enter(block, range_, local_bytes_, [&](Code::GroupRunner run_groups) {
+      run_groups(0, done);
+      if (done < groups_ && now_ns() - start < brief_ns) {
+        run_groups(done, groups_ - done);
+        done = groups_;
+      }
+    });
+    return done;
+  }
+
+  // Runs the groups from `first` on, and returns the time that all threads spent on them.
+  uint64_t run_shared(const Code& code, ByteView block, uint64_t first) const {
+    // In case the last launch misleads us, each thread still gets several chunks.
+    const uint64_t count = groups_ - first;
+    const uint64_t coarsest = divide_up(count, 8 * uint64_t{runtime::thread_count()});
+    const float ns = first == 0 ? expected_ns() : 0;
+    const auto grain = ns == 0 ? 1
+                               : static_cast<uint64_t>(std::clamp<float>(
+                                     grain_ns * static_cast<float>(groups_) / ns, 1, coarsest));
+    std::atomic<uint64_t> busy_ns = 0;
+    runtime::ThreadPool::instance().share(count, grain, [&](runtime::Chunks& chunks) {
+      code.enter(block, range_, local_bytes_, [&](Code::GroupRunner run_groups) {
+        const uint64_t start = now_ns();
+        while (const auto chunk = chunks.next())
+          run_groups(first + chunk->first, chunk->count);
+        busy_ns += now_ns() - start;
+      });
+    });
+    return busy_ns;
+  }
+
+  Variants& variants_;
+  std::shared_ptr<Profile> profile_;
+  abi::CpuRange range_;
+  uint64_t local_bytes_;
+  uint64_t groups_ = 1;
+  float items_;
+};
+
+bool has_small_ids(const runtime::Range& range) {
+  for (size_t d = 0; d < 3; ++d)
+    if (range.offset[d] + range.size[d] > abi::small_id_limit)
+      return false;
+  return true;
+}
+
+class CpuKernel final : public runtime::DeviceKernel {
+public:
+  explicit CpuKernel(std::shared_ptr<Variants> variants) : variants_(std::move(variants)) {}
+
+  std::unique_ptr<runtime::Dispatch> prepare(const runtime::LaunchFacts& launch) override {
+    const runtime::Range& range = launch.range;
+    const abi::KernelAbi& kernel = variants_->kernel();
+    const uint32_t threads = runtime::thread_count();
+    abi::Extent group{};
+    if (kernel.uses_groups)
+      group = range.group ? *range.group : choose_group(range.size, threads);
+
+    const Specialization level = runtime::environment().specialization;
+    abi::Variant assumable;
+    assumable.small_ids = level >= Specialization::Guarded && has_small_ids(range);
+    assumable.no_alias = level >= Specialization::Guarded && !launch.buffers_overlap;
+    assumable.group_size = level >= Specialization::Hot ? group : abi::Extent{};
+    auto profile = variants_->profile_for(assumable, launch.argument_block);
+
+    const abi::CpuFootprint& footprint = profile->code.load()->footprint();
+    if (!kernel.uses_groups)
+      group = choose_tile(range.size, footprint.width, threads);
+    const uint64_t private_bytes = footprint.private_memory_size(group);
+    runtime::require(private_bytes <= max_group_private_bytes, CL_OUT_OF_RESOURCES,
+                     "a work-group of kernel '{}' needs {} bytes of private memory, and the limit "
+                     "is {}",
+                     kernel.name, private_bytes, max_group_private_bytes);
+    return std::make_unique<CpuDispatch>(*variants_, std::move(profile), range, group,
+                                         launch.local_bytes);
+  }
+
+  formats::NativeImage generic_image() override { return variants_->generic_image(); }
+
+private:
+  std::shared_ptr<Variants> variants_;
+};
+
+} // namespace
+
+std::shared_ptr<runtime::DeviceKernel> load_kernel(std::shared_ptr<const runtime::Module> module,
+                                                   uint32_t kernel) {
+  return std::make_shared<CpuKernel>(std::make_shared<Variants>(std::move(module), kernel));
+}
+
+} // namespace tenon::devices::cpu

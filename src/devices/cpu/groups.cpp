@@ -1,0 +1,58 @@
+#include "devices/cpu/groups.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/bytes.h"
+
+namespace tenon::devices::cpu {
+namespace {
+
+// Rows that are a multiple of this need no masked tail.
+constexpr uint64_t row_unit = 64;
+
+// Programs that give no local size often size their local arrays for this many work-items.
+constexpr uint64_t largest_chosen_group = 256;
+
+// Enough tiles to even out uneven work, but each large enough to hide its own cost.
+constexpr uint64_t tiles_per_thread = 64;
+constexpr uint64_t largest_tile = 4096;
+// Where there are several rows, a tile takes a few, which then share their neighbours in the cache.
+constexpr uint64_t longest_row_of_several = 1024;
+
+uint64_t largest_divisor(uint64_t number, uint64_t most) {
+  uint64_t divisor = std::clamp<uint64_t>(most, 1, number);
+  while (number % divisor != 0)
+    --divisor;
+  return divisor;
+}
+
+} // namespace
+
+abi::Extent choose_group(const abi::Extent& range, uint32_t threads) {
+  const uint64_t items = range[0] * range[1] * range[2];
+  const uint64_t budget = std::clamp(items / (4 * uint64_t{threads}), row_unit, largest_chosen_group);
+  // Whole vectors, if the range has them; otherwise a long row has the shortest share of tail.
+  const uint64_t unit = std::gcd(range[0], row_unit);
+  const uint64_t x = unit >= 16 ? unit * largest_divisor(range[0] / unit, budget / unit)
+                                : largest_divisor(range[0], largest_chosen_group);
+  const uint64_t y = largest_divisor(range[1], budget / x);
+  return {x, y, largest_divisor(range[2], budget / (x * y))};
+}
+
+abi::Extent choose_tile(const abi::Extent& range, uint32_t width, uint32_t threads) {
+  const uint64_t rows = range[1] * range[2];
+  const uint64_t unit = std::max<uint64_t>(row_unit, width);
+  // With so few work-items, an idle thread would cost more than idle lanes do.
+  if (rows * divide_up(range[0], unit) < threads)
+    return {divide_up(range[0], divide_up(threads, rows)), 1, 1};
+
+  const uint64_t budget =
+      std::clamp<uint64_t>(range[0] * rows / (threads * tiles_per_thread), 1, largest_tile);
+  const uint64_t row = rows > 1 ? std::min(budget, longest_row_of_several) : budget;
+  const uint64_t x = std::min(range[0], round_up(row, unit));
+  const uint64_t y = std::clamp<uint64_t>(budget / x, 1, range[1]);
+  return {x, y, std::clamp<uint64_t>(budget / (x * y), 1, range[2])};
+}
+
+} // namespace tenon::devices::cpu

@@ -1,0 +1,217 @@
+#include "devices/cpu/variants.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "devices/cpu/machine.h"
+#include "runtime/cache.h"
+#include "runtime/compiler.h"
+#include "runtime/environment.h"
+#include "runtime/error.h"
+#include "runtime/process.h"
+
+namespace tenon::devices::cpu {
+namespace {
+
+using runtime::environment;
+using runtime::LogLevel;
+using runtime::Specialization;
+
+constexpr uint64_t hot_ns = 3'000'000;
+constexpr uint32_t hot_launches = 2;
+constexpr uint32_t max_hot_variants = 8;
+constexpr size_t max_profiles = 24;
+// A multi-pass algorithm gives one kernel a few sizes. More than that is a counter or a seed.
+constexpr size_t max_steady_values = 4;
+
+struct CompileThread : runtime::SerialThread {
+  CompileThread() : SerialThread("tenon compile") {}
+};
+
+bool is_integer(const abi::Argument& argument) {
+  return argument.kind == abi::ArgumentKind::Value && argument.type &&
+         argument.type->kind == abi::TypeKind::Scalar && argument.type->scalar <= abi::Scalar::U64;
+}
+
+abi::Variant base_of(const abi::Variant& variant) {
+  return {variant.small_ids, variant.no_alias};
+}
+
+std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) {
+  std::vector<std::string> parts;
+  if (variant.small_ids)
+    parts.emplace_back("small ids");
+  if (variant.no_alias)
+    parts.emplace_back("no alias");
+  if (variant.group_size[0] != 0)
+    parts.push_back(fmt::format("group {}", fmt::join(variant.group_size, "x")));
+  for (const abi::FixedArgument& fixed : variant.fixed_arguments) {
+    uint64_t value = 0;
+    std::memcpy(&value, fixed.value.data(), std::min(fixed.value.size(), sizeof value));
+    parts.push_back(fmt::format("{}={}", kernel.arguments[fixed.index].name, value));
+  }
+  return parts.empty() ? "generic" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+// `Generated` is a reply or a stored image.
+template <class Generated>
+std::unique_ptr<const Code> load(const abi::KernelAbi& kernel, const abi::Variant& variant,
+                                 const Generated& generated) {
+  if (runtime::logs(LogLevel::Info))
+    runtime::tell_user(fmt::format("kernel '{}' ({}): width {}", kernel.name,
+                                   describe(kernel, variant), generated.footprint.width));
+  return std::make_unique<const Code>(generated.image, generated.footprint, kernel.name);
+}
+
+} // namespace
+
+Variants::Variants(std::shared_ptr<const runtime::Module> module, uint32_t kernel)
+    : module_(std::move(module)), index_(kernel) {
+  if (environment().specialization < Specialization::Hot)
+    return;
+  for (uint32_t index = 0; index < this->kernel().arguments.size(); ++index)
+    if (is_integer(this->kernel().arguments[index]))
+      candidates_.push_back({index, {}});
+}
+
+std::shared_ptr<Profile> Variants::profile_for(const abi::Variant& assumable,
+                                               ByteView argument_block) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& profile : profiles_)
+    if (fits(*profile, assumable, argument_block))
+      return profile;
+  abi::Variant variant = assumable;
+  variant.fixed_arguments = steady_arguments(argument_block);
+  return add_profile(std::move(variant));
+}
+
+bool Variants::fits(const Profile& profile, const abi::Variant& assumable,
+                    ByteView argument_block) const {
+  const abi::Variant& variant = profile.variant;
+  return variant.small_ids == assumable.small_ids && variant.no_alias == assumable.no_alias &&
+         variant.group_size == assumable.group_size &&
+         std::ranges::all_of(variant.fixed_arguments, [&](const abi::FixedArgument& fixed) {
+           return std::equal(fixed.value.begin(), fixed.value.end(),
+                             &argument_block[kernel().arguments[fixed.index].offset]);
+         });
+}
+
+std::vector<abi::FixedArgument> Variants::steady_arguments(ByteView argument_block) {
+  std::vector<abi::FixedArgument> steady;
+  for (Candidate& candidate : candidates_) {
+    const abi::Argument& argument = kernel().arguments[candidate.index];
+    const ByteView field = argument_block.subspan(argument.offset, argument.size);
+    Bytes value(field.begin(), field.end());
+    if (std::ranges::find(candidate.values, value) == candidate.values.end())
+      candidate.values.push_back(value);
+    if (candidate.values.size() <= max_steady_values) {
+      steady.push_back({candidate.index, std::move(value)});
+      continue;
+    }
+    std::erase_if(profiles_, [&](const auto& profile) {
+      return !profile->is_hot && std::ranges::count(profile->variant.fixed_arguments,
+                                                    candidate.index, &abi::FixedArgument::index);
+    });
+  }
+  std::erase_if(candidates_, [](const Candidate& candidate) {
+    return candidate.values.size() > max_steady_values;
+  });
+  return steady;
+}
+
+std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant) {
+  auto profile = std::make_shared<Profile>();
+  profile->variant = std::move(variant);
+  if (environment().specialization == Specialization::Eager && runtime::has_compiler() &&
+      hot_count_++ < max_hot_variants) {
+    profile->is_hot = true;
+    specialize(*profile);
+  } else {
+    profile->code = &base_code(base_of(profile->variant));
+  }
+  if (profiles_.size() >= max_profiles)
+    profiles_.erase(std::ranges::find_if(profiles_, [](const auto& old) { return !old->is_hot; }));
+  profiles_.push_back(profile);
+  return profile;
+}
+
+const Code& Variants::base_code(const abi::Variant& variant) {
+  auto& code = bases_.at((variant.small_ids ? 2 : 0) + (variant.no_alias ? 1 : 0));
+  if (code)
+    return *code;
+  const formats::NativeImage* stored = stored_image();
+  if (stored == nullptr)
+    return *(code = load(kernel(), variant, generate(variant)));
+  // Whoever loads a binary does not expect to wait for a compiler.
+  if (variant == abi::Variant{})
+    return *(code = load(kernel(), variant, *stored));
+  if (const auto cached = runtime::find_generated(request_for(variant), machine().identity))
+    return *(code = load(kernel(), variant, *cached));
+  return base_code({});
+}
+
+void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  if (profile->is_hot.load(relaxed) || hot_count_.load(relaxed) >= max_hot_variants ||
+      environment().specialization != Specialization::Hot)
+    return;
+  const uint64_t total_ns = profile->total_ns.load(relaxed) + ns;
+  const uint32_t launches = profile->launches.load(relaxed) + 1;
+  profile->total_ns.store(total_ns, relaxed);
+  profile->launches.store(launches, relaxed);
+  const bool gains = profile->variant != base_of(profile->variant) || !module_->images.empty();
+  if (total_ns < hot_ns || launches < hot_launches || !gains || !runtime::has_compiler() ||
+      hot_count_++ >= max_hot_variants || profile->is_hot.exchange(true))
+    return;
+  try {
+    runtime::per_process<CompileThread>().post([self = weak_from_this(), profile] {
+      if (const auto variants = self.lock())
+        variants->specialize(*profile);
+    });
+  } catch (const runtime::Error& error) {
+    runtime::log(LogLevel::Info, error.what()); // The launch itself went well.
+  }
+}
+
+void Variants::specialize(Profile& profile) const {
+  profile.special = load(kernel(), profile.variant, generate(profile.variant));
+  profile.code = profile.special.get();
+}
+
+const formats::NativeImage* Variants::stored_image() const {
+  const formats::CpuTarget& chosen = environment().cpu;
+  if ((!chosen.name.empty() || chosen.width != 0) && runtime::has_compiler())
+    return nullptr;
+  for (const formats::NativeImage& image : module_->images)
+    if (image.kernel == index_ && image.variant == abi::Variant{} && can_run(image))
+      return &image;
+  return nullptr;
+}
+
+formats::GenerateRequest Variants::request_for(const abi::Variant& variant) const {
+  return {module_->module, kernel(), variant, environment().cpu, environment().settings};
+}
+
+formats::GenerateReply Variants::generate(const abi::Variant& variant) const {
+  for (const std::string& feature : features_needed_by(environment().cpu.name))
+    runtime::require(machine().has(feature), CL_INVALID_PROGRAM_EXECUTABLE,
+                     "TENON_CPU={} needs {}, which this machine lacks", environment().cpu.name,
+                     feature);
+  formats::GenerateReply reply = runtime::cached_generate(request_for(variant), machine().identity);
+  reply.log.erase(reply.log.find_last_not_of('\n') + 1);
+  runtime::require(reply.outcome == formats::Outcome::Success, CL_INVALID_PROGRAM_EXECUTABLE,
+                   "cannot generate code for kernel '{}':\n{}", kernel().name, reply.log);
+  if (!reply.log.empty())
+    runtime::log(LogLevel::Info, reply.log);
+  return reply;
+}
+
+formats::NativeImage Variants::generic_image() const {
+  if (const formats::NativeImage* stored = stored_image())
+    return *stored;
+  formats::GenerateReply reply = generate({});
+  return {index_, std::string(target_name), target_revision,
+          features_needed_by(environment().cpu.name), {}, std::move(reply.image), reply.footprint};
+}
+
+} // namespace tenon::devices::cpu

@@ -1,0 +1,71 @@
+// Which variant of a kernel a launch runs.
+//
+// The first launch gets the base variant that its ids and buffers allow. Launches are counted
+// under profiles: a group size, and values of the integer arguments that seem to stay. A profile
+// that turns hot gets a variant of its own, compiled in the background.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "abi/variant.h"
+#include "devices/cpu/code.h"
+#include "runtime/device.h"
+
+namespace tenon::devices::cpu {
+
+struct Profile {
+  abi::Variant variant;
+  std::atomic<const Code*> code;
+  std::unique_ptr<const Code> special;
+
+  // Only hints, so lost updates do no harm.
+  std::atomic<float> ns_per_item; // Of one thread; 0 before the first launch.
+  std::atomic<uint64_t> total_ns;
+  std::atomic<uint32_t> launches;
+
+  std::atomic<bool> is_hot;
+};
+
+class Variants : public std::enable_shared_from_this<Variants> {
+public:
+  Variants(std::shared_ptr<const runtime::Module> module, uint32_t kernel);
+
+  const abi::KernelAbi& kernel() const { return module_->abi.kernels[index_]; }
+
+  // `assumable` has all that is true of the launch, apart from its arguments.
+  std::shared_ptr<Profile> profile_for(const abi::Variant& assumable, ByteView argument_block);
+  void count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns);
+
+  formats::NativeImage generic_image() const;
+
+private:
+  // An integer argument, and the different values that it has had.
+  struct Candidate {
+    uint32_t index;
+    std::vector<Bytes> values;
+  };
+
+  bool fits(const Profile& profile, const abi::Variant& assumable, ByteView argument_block) const;
+  std::vector<abi::FixedArgument> steady_arguments(ByteView argument_block);
+  std::shared_ptr<Profile> add_profile(abi::Variant variant);
+  const Code& base_code(const abi::Variant& variant);
+  const formats::NativeImage* stored_image() const;
+  formats::GenerateRequest request_for(const abi::Variant& variant) const;
+  formats::GenerateReply generate(const abi::Variant& variant) const;
+  void specialize(Profile& profile) const;
+
+  std::shared_ptr<const runtime::Module> module_;
+  uint32_t index_;
+  std::atomic<uint32_t> hot_count_ = 0;
+
+  std::mutex mutex_;
+  std::array<std::unique_ptr<const Code>, 4> bases_; // By small_ids and no_alias.
+  std::vector<Candidate> candidates_;
+  std::vector<std::shared_ptr<Profile>> profiles_; // The oldest, which assume the most, first.
+};
+
+} // namespace tenon::devices::cpu

@@ -1,0 +1,200 @@
+#include "runtime/cache.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "formats/digest.h"
+#include "formats/wire.h"
+#include "runtime/compiler.h"
+#include "runtime/environment.h"
+#include "runtime/process.h"
+
+// An entry is a file named after its key: the encoded reply, then a digest of the key and the
+// reply. It appears by a rename, so readers see all of it or nothing.
+
+namespace tenon::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+using formats::bytes_of;
+using formats::Digest;
+
+constexpr size_t key_length = 32;
+constexpr std::string_view extension = ".tenon";
+constexpr uint64_t block_size = 4096;
+constexpr time_t touch_interval_seconds = 3600;
+
+struct Entry {
+  std::string path;
+  uint64_t bytes;
+  timespec used;
+};
+
+bool is_enabled(const formats::Settings& settings) {
+  return !environment().cache_folder.empty() && has_compiler() && !settings.dump;
+}
+
+Digest key_of(const formats::Request& request, std::string_view machine) {
+  return formats::digest_of(
+      {bytes_of(compiler_identity()), formats::encode(request), bytes_of(machine)});
+}
+
+std::string path_of(const Digest& key) {
+  return fmt::format("{}/{}{}", environment().cache_folder, key.hex(), extension);
+}
+
+// The folder may hold other people's files. What a killed writer left is ours too.
+std::vector<Entry> list_entries() {
+  std::vector<Entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator file(environment().cache_folder, error), end; !error && file != end;
+       file.increment(error)) {
+    const std::string name = file->path().filename();
+    struct stat status{};
+    if (name.find_first_not_of("0123456789abcdef") == key_length &&
+        name.compare(key_length, extension.size(), extension) == 0 &&
+        lstat(file->path().c_str(), &status) == 0)
+      entries.push_back({file->path(), round_up(status.st_size, block_size), status.st_mtim});
+  }
+  return entries;
+}
+
+template <class Reply>
+std::optional<Reply> load(const Digest& key) {
+  const Descriptor file(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  // We are about to run what it holds, so nobody else may have written it.
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return std::nullopt;
+  const std::string contents = read_file(file).value_or("");
+  Digest stored;
+  if (contents.size() <= sizeof stored)
+    return std::nullopt;
+  const ByteView body = bytes_of(contents).first(contents.size() - sizeof stored);
+  std::memcpy(&stored, body.data() + body.size(), sizeof stored);
+  if (stored != formats::digest_of({bytes_of(key.hex()), body}))
+    return std::nullopt;
+  if (std::time(nullptr) - status.st_mtime > touch_interval_seconds)
+    futimens(file.get(), nullptr);
+  try {
+    return std::get<Reply>(formats::decode_reply(body));
+  } catch (const formats::FormatError&) {
+    return std::nullopt;
+  }
+}
+
+void make_private_folder(const fs::path& folder) {
+  if (mkdir(folder.c_str(), S_IRWXU) == 0 || errno != ENOENT || !folder.has_relative_path())
+    return;
+  make_private_folder(folder.parent_path());
+  mkdir(folder.c_str(), S_IRWXU);
+}
+
+void store(const Digest& key, const formats::Reply& reply) {
+  Bytes contents = formats::encode(reply);
+  const Digest digest = formats::digest_of({bytes_of(key.hex()), contents});
+  const auto* digest_bytes = reinterpret_cast<const uint8_t*>(&digest);
+  contents.insert(contents.end(), digest_bytes, digest_bytes + sizeof digest);
+  rlimit file_limit{};
+  if (getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && contents.size() > file_limit.rlim_cur)
+    return; // Writing it would raise SIGXFSZ.
+
+  make_private_folder(environment().cache_folder);
+  const std::string path = path_of(key);
+  std::string temporary = path + ".XXXXXX";
+  const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file || !write_all(file, contents) || rename(temporary.c_str(), path.c_str()) != 0) {
+    log(LogLevel::Info, fmt::format("cannot write {}: {}", path, strerrordesc_np(errno)));
+    if (file)
+      unlink(temporary.c_str());
+    return;
+  }
+
+  // Listing the folder is slow, and a shared counter would need a lock. So the key draws lots: on
+  // average, one writer trims for each 64th of the limit that is written.
+  const uint64_t limit = environment().cache_bytes;
+  if (key.low % (limit / 64 + 1) < round_up(contents.size(), block_size))
+    trim_cache(limit - limit / 4);
+}
+
+bool is_unchanged(const formats::Dependency& dependency) {
+  struct stat status{};
+  const bool exists = stat(dependency.path.c_str(), &status) == 0;
+  if (!exists || !dependency.exists || S_ISDIR(status.st_mode))
+    return exists == dependency.exists;
+  const std::optional<std::string> text = read_file(dependency.path);
+  return text &&
+         formats::digest_of({bytes_of(*text)}) == Digest{dependency.hash_low, dependency.hash_high};
+}
+
+} // namespace
+
+formats::BuildReply cached_build(formats::BuildRequest request) {
+  if (!is_enabled(request.settings))
+    return ask_compiler(request);
+
+  // A build that looked at no file holds in every working folder.
+  const std::string folder = std::exchange(request.working_folder, "");
+  const Digest anywhere = key_of(request, "");
+  const Digest here = formats::digest_of({bytes_of(anywhere.hex()), bytes_of(folder)});
+  for (const Digest& key : {anywhere, here})
+    if (auto reply = load<formats::BuildReply>(key);
+        reply && std::ranges::all_of(reply->dependencies, is_unchanged))
+      return std::move(*reply);
+
+  request.working_folder = folder;
+  formats::BuildReply reply = ask_compiler(request);
+  if (reply.outcome == formats::Outcome::Success && reply.repeatable)
+    store(reply.dependencies.empty() ? anywhere : here, reply);
+  return reply;
+}
+
+formats::GenerateReply cached_generate(const formats::GenerateRequest& request,
+                                       std::string_view machine) {
+  if (!is_enabled(request.settings))
+    return ask_compiler(request);
+  const Digest key = key_of(request, machine);
+  if (auto reply = load<formats::GenerateReply>(key))
+    return std::move(*reply);
+  formats::GenerateReply reply = ask_compiler(request);
+  if (reply.outcome == formats::Outcome::Success)
+    store(key, reply);
+  return reply;
+}
+
+std::optional<formats::GenerateReply> find_generated(const formats::GenerateRequest& request,
+                                                     std::string_view machine) {
+  if (!is_enabled(request.settings))
+    return std::nullopt;
+  return load<formats::GenerateReply>(key_of(request, machine));
+}
+
+CacheUsage cache_usage() {
+  CacheUsage usage;
+  for (const Entry& entry : list_entries()) {
+    ++usage.entries;
+    usage.bytes += entry.bytes;
+  }
+  return usage;
+}
+
+void trim_cache(uint64_t bytes) {
+  std::vector<Entry> entries = list_entries();
+  std::ranges::sort(entries, std::greater(), [](const Entry& entry) {
+    return std::pair(entry.used.tv_sec, entry.used.tv_nsec);
+  });
+  uint64_t total = 0;
+  for (const Entry& entry : entries)
+    if ((total += std::max(entry.bytes, block_size)) > bytes)
+      unlink(entry.path.c_str());
+}
+
+} // namespace tenon::runtime

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "runtime/device.h"
+#include "runtime/object.h"
+
+namespace tenon::runtime {
+
+class Buffer;
+
+class Context : public Counted<Context>, public _cl_context {
+public:
+  using Listener = std::function<void(const char* message)>;
+
+  Context(Device& device, std::vector<cl_context_properties> properties, Listener listener)
+      : device_(device), properties_(std::move(properties)), listener_(std::move(listener)) {}
+  ~Context() { on_destruction_.run(); }
+
+  Context& context() { return *this; }
+  Device& device() const { return device_; }
+  const std::vector<cl_context_properties>& properties() const { return properties_; }
+  DestructorCallbacks& on_destruction() { return on_destruction_; }
+
+  // Tells the application's callback, if it has one.
+  void notify(const std::string& message) const;
+
+  void add_buffer(cl_mem buffer);
+  void remove_buffer(cl_mem buffer);
+  // Null unless it is a live buffer of this context. Safe for any bits that pose as a handle.
+  std::shared_ptr<Buffer> find_buffer(cl_mem candidate) const;
+
+private:
+  Device& device_;
+  std::vector<cl_context_properties> properties_;
+  Listener listener_;
+  DestructorCallbacks on_destruction_;
+  std::unordered_set<cl_mem> buffers_; // Under the runtime lock.
+};
+
+} // namespace tenon::runtime

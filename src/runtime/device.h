@@ -1,0 +1,134 @@
+// What the runtime needs from a device. Calls that move data or run code return when it is done:
+// ordering, events and threads are the runtime's business.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "abi/kernel_abi.h"
+#include "formats/program_binary.h"
+#include "runtime/object.h"
+#include "support/bytes.h"
+
+namespace tenon::runtime {
+
+// A built program, as a binary would hold it.
+using Module = formats::ProgramBinary;
+
+// The source of the answers to clGetDeviceInfo, of the limits that calls are checked against, and
+// of the features that programs are compiled with.
+struct DeviceInfo {
+  cl_device_type type = 0;
+  std::string name;
+  std::string vendor;
+  cl_uint vendor_id = 0;
+  cl_uint compute_units = 1;
+  cl_uint vector_bytes = 16;
+  uint64_t max_group_size = 1;
+  uint64_t group_size_multiple = 1;
+  uint64_t global_bytes = 0;
+  uint64_t max_allocation_bytes = 0;
+  uint64_t local_bytes = 0;
+  bool is_host = false; // It uses the host's memory, for local memory too.
+  cl_device_fp_config float_config = 0;
+  cl_device_fp_config double_config = 0;
+  formats::Features features;
+};
+
+// What only queries need, and what may be slow to find out.
+struct DeviceDetails {
+  cl_uint clock_mhz = 0;
+  uint64_t cache_bytes = 0;
+  cl_uint cache_line_bytes = 0;
+};
+
+// A device's allocation.
+class Memory {
+public:
+  virtual ~Memory() = default;
+
+  // Where kernels and transfers find it; the host may dereference it if the device `is_host`.
+  virtual uint8_t* data() const = 0;
+};
+
+// The first byte of a box of bytes, in host or device memory, and the steps to its other rows.
+struct Box {
+  uint8_t* first = nullptr;
+  uint64_t row_pitch = 0;
+  uint64_t slice_pitch = 0;
+};
+
+// Unused dimensions have size 1 and offset 0.
+struct Range {
+  uint32_t dimensions = 1;
+  abi::Extent offset{};
+  abi::Extent size{1, 1, 1};
+  std::optional<abi::Extent> group; // Divides `size`; without it the device chooses.
+
+  uint64_t items() const { return size[0] * size[1] * size[2]; }
+};
+
+// All that a device may choose a kernel's variant by.
+struct LaunchFacts {
+  const Range& range; // Not empty.
+  ByteView argument_block;
+  uint64_t local_bytes;
+  bool buffers_overlap;
+};
+
+// A launch that is ready to run, any number of times, and from several threads at once.
+class Dispatch {
+public:
+  virtual ~Dispatch() = default;
+
+  // Whether it is likely to take less time than handing it to another thread.
+  virtual bool is_brief() const = 0;
+  // The block may differ from the prepared one in the addresses of internal resources only.
+  virtual void run(ByteView argument_block) const = 0;
+};
+
+// One kernel of a module, with the code that a device has for it. Thread-safe.
+class DeviceKernel {
+public:
+  virtual ~DeviceKernel() = default;
+
+  // Generates code if there is none that fits.
+  virtual std::unique_ptr<Dispatch> prepare(const LaunchFacts& launch) = 0;
+  // The generic variant, for a program binary.
+  virtual formats::NativeImage generic_image() = 0;
+};
+
+class Device : public _cl_device_id {
+public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual DeviceDetails details() const = 0;
+
+  // Aligned to abi::base_alignment.
+  virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
+  // Zeros, of which a launch is likely to touch only a few.
+  virtual std::unique_ptr<Memory> allocate_sparse(uint64_t size) = 0;
+  // The application's own memory, for CL_MEM_USE_HOST_PTR.
+  virtual std::unique_ptr<Memory> adopt(void* host, uint64_t size) = 0;
+
+  // `size` is in bytes, rows and slices.
+  virtual void copy(const Box& to, const Box& from, const abi::Extent& size) = 0;
+  virtual void fill(uint8_t* first, uint64_t size, ByteView pattern) = 0;
+
+  virtual bool can_run(const formats::NativeImage& image) const = 0;
+  // Cheap: code comes later. `kernel` is an index into the module's ABI.
+  virtual std::shared_ptr<DeviceKernel> load(std::shared_ptr<const Module> module,
+                                             uint32_t kernel) = 0;
+};
+
+// Either end may be the host's or the device's.
+inline void copy_bytes(Device& device, void* to, const void* from, uint64_t size) {
+  device.copy({static_cast<uint8_t*>(to)}, {static_cast<uint8_t*>(const_cast<void*>(from))},
+              {size, 1, 1});
+}
+
+} // namespace tenon::runtime

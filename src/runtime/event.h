@@ -1,0 +1,82 @@
+// Events form a graph: a command runs when all that it depends on has ended.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "runtime/command.h"
+#include "runtime/context.h"
+#include "runtime/thread_pool.h"
+
+namespace tenon::runtime {
+
+class Queue;
+
+class Event final : public Task, public Counted<Event>, public _cl_event {
+public:
+  using Callback = std::function<void(cl_int status)>;
+
+  // A user event.
+  explicit Event(Context& context);
+  // `command` is null where there is nothing to do but wait.
+  Event(Queue& queue, cl_command_type type, std::unique_ptr<Command> command);
+
+  Context& context() const;
+  Queue* queue() const { return queue_.get(); }
+  cl_command_type type() const { return type_; }
+  cl_int status() const { return status_; }
+  bool has_ended() const { return status_ <= CL_COMPLETE; }
+  // When it reached a status, if its queue profiles.
+  uint64_t time_of(cl_int status) const { return times_.at(status); }
+
+  // Callbacks run on a thread of their own, so they may take locks that the host holds.
+  void add_callback(cl_int status, Callback callback);
+  // Ends a user event; false if that was done before.
+  bool end_by_user(cl_int status);
+  // Helps with its queue's work until the event has ended.
+  void wait();
+
+private:
+  friend class Queue;
+
+  struct Dependent {
+    std::shared_ptr<Event> event;
+    bool shares_failure; // It named us in a wait list, rather than just following in the queue.
+  };
+
+  std::shared_ptr<Task> run() override;
+  const void* owner() const override { return queue_.get(); }
+  cl_int execute();
+  std::shared_ptr<Task> end(cl_int status);
+
+  // These need the runtime lock.
+  void depend_on(Event& earlier, bool shares_failure);
+  void advance(cl_int status);
+  void post_due_callbacks(cl_int status);
+
+  std::shared_ptr<Context> user_context_;
+  std::shared_ptr<Queue> queue_;
+  cl_command_type type_;
+  std::unique_ptr<Command> command_;
+  std::atomic<cl_int> status_;
+  std::atomic<bool> has_sleepers_ = false;
+  std::atomic<bool> was_set_ = false;
+  std::array<uint64_t, CL_QUEUED + 1> times_{};
+
+  // Under the runtime lock.
+  uint32_t unmet_ = 0;
+  bool is_doomed_ = false;
+  bool follows_all_ = false; // It ends after all earlier commands of its queue.
+  std::vector<Dependent> dependents_;
+  std::vector<std::pair<cl_int, Callback>> callbacks_;
+  std::list<std::shared_ptr<Event>>::iterator place_; // Among its queue's unfinished commands.
+};
+
+// Programs often expect callbacks to have run once a wait returns. This gives them a moment to.
+void let_callbacks_catch_up();
+
+} // namespace tenon::runtime

@@ -1,0 +1,111 @@
+#include "runtime/queue.h"
+
+#include <unordered_set>
+
+#include <pthread.h>
+
+#include "runtime/lock.h"
+
+namespace tenon::runtime {
+namespace {
+
+// Under the runtime lock.
+std::unordered_set<Queue*>& all_queues() {
+  static auto* const queues = new std::unordered_set<Queue*>;
+  return *queues;
+}
+
+} // namespace
+
+Queue::Queue(Context& context, cl_command_queue_properties flags,
+             std::vector<cl_queue_properties> properties)
+    : context_(context.shared_from_this()), flags_(flags), properties_(std::move(properties)) {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, abandon_commands_after_fork);
+  const std::scoped_lock lock(runtime_mutex());
+  all_queues().insert(this);
+}
+
+Queue::~Queue() {
+  const std::scoped_lock lock(runtime_mutex());
+  all_queues().erase(this);
+}
+
+// Visits the fewest unfinished commands whose end implies the end of all.
+template <class Visit>
+void Queue::visit_frontier(const Visit& visit) const {
+  for (auto event = unfinished_.rbegin(); event != unfinished_.rend(); ++event) {
+    visit(*event);
+    if ((*event)->follows_all_)
+      break;
+  }
+}
+
+void Queue::set_flags(cl_command_queue_properties flags) {
+  finish();
+  flags_ = flags;
+}
+
+std::shared_ptr<Event> Queue::enqueue(cl_command_type type, std::unique_ptr<Command> command,
+                                      std::span<const cl_event> wait_list, bool blocking) {
+  const bool runs_here = blocking || !command || command->is_brief();
+  auto event = std::make_shared<Event>(*this, type, std::move(command));
+  event->follows_all_ =
+      (flags_ & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0 ||
+      (wait_list.empty() && (type == CL_COMMAND_MARKER || type == CL_COMMAND_BARRIER));
+  bool is_ready = false;
+  {
+    const std::scoped_lock lock(runtime_mutex());
+    for (cl_event earlier : wait_list)
+      event->depend_on(static_cast<Event&>(*earlier), true);
+    if (event->follows_all_)
+      visit_frontier([&](const auto& earlier) { event->depend_on(*earlier, false); });
+    else if (barrier_ != nullptr)
+      event->depend_on(*barrier_, false);
+    if (type == CL_COMMAND_BARRIER)
+      barrier_ = event.get();
+    event->place_ = unfinished_.insert(unfinished_.end(), event);
+    is_ready = event->unmet_ == 0;
+    if (is_ready)
+      event->advance(CL_SUBMITTED);
+  }
+  if (is_ready && runs_here)
+    ThreadPool::instance().work_until(event, this, [&] { return event->has_ended(); });
+  else if (is_ready)
+    ThreadPool::instance().post(event);
+  if (blocking)
+    event->wait();
+  return event;
+}
+
+void Queue::finish() {
+  std::vector<std::shared_ptr<Event>> events;
+  {
+    const std::scoped_lock lock(runtime_mutex());
+    visit_frontier([&](const auto& event) { events.push_back(event); });
+  }
+  for (const auto& event : events)
+    event->wait();
+}
+
+void Queue::remove(Event& event) {
+  if (barrier_ == &event)
+    barrier_ = nullptr;
+  unfinished_.erase(event.place_);
+}
+
+// The threads that ran them are gone, so in the child they fail instead of hanging it. They are
+// leaked: destroying them would call the application from within fork.
+void Queue::abandon_commands_after_fork() {
+  static auto* const abandoned = new std::list<std::shared_ptr<Event>>;
+  for (Queue* queue : all_queues()) {
+    for (const auto& event : queue->unfinished_) {
+      event->status_ = CL_OUT_OF_RESOURCES;
+      ++event->unmet_; // A user event can no longer make it ready.
+    }
+    abandoned->splice(abandoned->end(), queue->unfinished_);
+    queue->barrier_ = nullptr;
+  }
+}
+
+} // namespace tenon::runtime
