@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/builtins/body.h"
+#include "compiler/builtins/constant_powers.h"
 
 namespace tenon::compiler {
 namespace {
@@ -144,7 +145,11 @@ void link_builtins(Module& module, const MathMode& mode, Diagnostics& diagnostic
   Library library(module, mode);
   for (Function* function : declared) {
     const std::optional<Match> found = find_builtin(function->getName());
-    if (found && !define(*function, *found, library))
+    if (!found)
+      continue;
+    if (define(*function, *found, library))
+      expand_constant_powers(*function, found->signature);
+    else
       diagnostics.error("the declaration of '" + demangle(function->getName()) +
                         "' differs from the built-in function's");
   }

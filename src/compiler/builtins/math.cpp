@@ -47,6 +47,14 @@ Value* intrinsic(Body& b) {
   return b.CreateIntrinsic(id, {b.x()->getType()}, b.args);
 }
 
+Value* fract(Body& b) {
+  Value* fraction = from_library_with_output(b);
+  if (b.signature.parameters[0].scalar != Scalar::Half)
+    return fraction;
+  // It must still be below 1 once it is a half. NaN stays.
+  return b.at_most(Body::real(fraction, 0x1.ffcp-1), fraction);
+}
+
 Value* fused_multiply_add(Body& b) {
   if (b.signature.parameters[0].scalar == Scalar::Half)
     return b.call_by_lane("fma_for_half", b.args);
@@ -164,7 +172,8 @@ constexpr Overloads table[] = {
     {"nextafter", only(Scalar::Half), "TT",
      [](Body& b) { return b.call_by_lane("nextafter_for_half", b.args); }, true},
     {"ldexp pown rootn", reals, "TN", from_library, true},
-    {"fract modf sincos", reals, "TP", from_library_with_output, true},
+    {"fract", reals, "TP", fract, true},
+    {"modf sincos", reals, "TP", from_library_with_output, true},
     {"frexp lgamma_r", reals, "TQ", from_library_with_output, true},
     {"remquo", reals, "TTQ", from_library_with_output, true},
 

@@ -1,29 +1,90 @@
-// The half_ and native_ functions.
-#include "library.h"
+// The native_ functions, and the half_ and relaxed ones that are made of others.
+#define REAL_BITS 32
+#include "exponential.h"
 
-#define DEFINE_AS_FULL(name)                                                                       \
-  EXPORT float name(float x);                                                                      \
-  EXPORT float half_##name(float x) {                                                              \
-    return name(x);                                                                                \
-  }                                                                                                \
-  EXPORT float native_##name(float x) {                                                            \
-    return name(x);                                                                                \
-  }
+// Results below the normal range are only roughly right.
+EXPORT float native_exp2(float x) {
+  x = clamp(x, -127.0f, 128.0f);
+  const float rounded = x + ROUNDER;
+  const float rest = x - (rounded - ROUNDER);
+  return as_float(bits_of(mad(rest, exp2_fit(rest), 1.0f)) + (bits_of(rounded) << FRACTION_BITS));
+}
 
-DEFINE_AS_FULL(cos)
-DEFINE_AS_FULL(exp)
-DEFINE_AS_FULL(exp10)
-DEFINE_AS_FULL(exp2)
-DEFINE_AS_FULL(log)
-DEFINE_AS_FULL(log10)
-DEFINE_AS_FULL(log2)
-DEFINE_AS_FULL(sin)
-DEFINE_AS_FULL(tan)
+EXPORT float native_exp(float x) {
+  return native_exp2(x * M_LOG2E_F);
+}
+EXPORT float native_exp10(float x) {
+  return native_exp2(x * REAL(M_LN10 * M_LOG2E));
+}
 
-EXPORT float powr(float x, float y);
-EXPORT float half_powr(float x, float y) {
-  return powr(x, y);
+EXPORT float native_log2(float x) {
+  const Split split = split_for_log(x);
+  return mad(split.fraction, native_log2_fit(split.fraction), split.exponent);
+}
+
+EXPORT float native_log(float x) {
+  return native_log2(x) * M_LN2_F;
+}
+EXPORT float native_log10(float x) {
+  return native_log2(x) * REAL(M_LN2 * M_LOG10E);
 }
 EXPORT float native_powr(float x, float y) {
-  return powr(x, y);
+  return native_exp2(y * native_log2(x));
+}
+
+// sin(pi * (rest + whole)), for |rest| up to 1/2.
+HELPER float sin_of_half_turns(float rest, float whole) {
+  return alternate(rest * sinpi_fit(rest * rest), bits_of(whole + ROUNDER));
+}
+
+// The error grows with the argument, but the result stays in range.
+EXPORT float native_sin(float x) {
+  const float half_turns = x * M_1_PI_F;
+  return sin_of_half_turns(half_turns - rint(half_turns), rint(half_turns));
+}
+
+EXPORT float native_cos(float x) {
+  const float half_turns = x * M_1_PI_F;
+  return sin_of_half_turns(0.5f - fabs(half_turns - rint(half_turns)), rint(half_turns));
+}
+
+EXPORT float native_tan(float x) {
+  return native_sin(x) / native_cos(x);
+}
+
+EXPORT float relaxed_sin(float x) {
+  return native_sin(x);
+}
+EXPORT float relaxed_cos(float x) {
+  return native_cos(x);
+}
+EXPORT float relaxed_tan(float x) {
+  return native_tan(x);
+}
+
+EXPORT float relaxed_sincos(float x, float* cosine) {
+  *cosine = native_cos(x);
+  return native_sin(x);
+}
+
+EXPORT float half_log(float x) {
+  return native_log(x);
+}
+EXPORT float half_log2(float x) {
+  return native_log2(x);
+}
+EXPORT float half_log10(float x) {
+  return native_log10(x);
+}
+
+// Unlike the native_ ones, these have to be right at the ends of the range.
+EXPORT float exp2(float x);
+EXPORT float half_exp(float x) {
+  return exp2(x * M_LOG2E_F);
+}
+EXPORT float half_exp2(float x) {
+  return exp2(x);
+}
+EXPORT float half_exp10(float x) {
+  return exp2(x * REAL(M_LN10 * M_LOG2E));
 }

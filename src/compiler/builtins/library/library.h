@@ -23,6 +23,16 @@ __attribute__((overloadable, const)) bool has_fma(void);
 #define rint(x) __builtin_elementwise_roundeven(x)
 #define fma(a, b, c) __builtin_elementwise_fma(a, b, c)
 
+// The coefficients are given from the lowest power up.
+#define POLYNOMIAL(x, ...)                                                                         \
+  ({                                                                                               \
+    const __typeof__(x) coefficients[] = {__VA_ARGS__};                                            \
+    const int last = sizeof(coefficients) / sizeof(x) - 1;                                         \
+    __typeof__(x) sum = coefficients[last];                                                        \
+    _Pragma("unroll") for (int i = last - 1; i >= 0; --i) sum = mad(sum, x, coefficients[i]);      \
+    sum;                                                                                           \
+  })
+
 #define DEFINE_ORDERING(T)                                                                         \
   HELPER T min(T a, T b) {                                                                         \
     return a < b ? a : b;                                                                          \

@@ -63,3 +63,8 @@ DEFINE_GEOMETRY(real4)
 EXPORT real normalize(real x) {
   return fabs(x) > 0 ? copysign(REAL(1), x) : x;
 }
+
+EXPORT real hypot(real x, real y) {
+  const real result = length((real2)(x, y));
+  return is_infinite(x) || is_infinite(y) ? INFINITY : result;
+}
