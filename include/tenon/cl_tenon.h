@@ -45,7 +45,8 @@ typedef clConvertLayoutTENON_t* clConvertLayoutTENON_fn;
 #define CL_TENON_ALLOCATION_METADATA_EXTENSION_NAME "cl_tenon_allocation_metadata"
 
 /* Sets what launches that are enqueued from now on see. `shape` has 1 to 3 sizes, x first. With
- * no dimensions, x is the buffer's bytes over `element_size`; with that 0 too, the default is back. */
+ * no dimensions, x is the buffer's bytes over `element_size`; with that 0 too, the default is back.
+ */
 typedef cl_int CL_API_CALL clSetBufferShapeTENON_t(cl_mem buffer, size_t element_size,
                                                    cl_uint num_dims, const size_t* shape);
 typedef clSetBufferShapeTENON_t* clSetBufferShapeTENON_fn;

@@ -46,7 +46,8 @@ cl_mem_flags sub_buffer_flags(cl_mem_flags parent, cl_mem_flags flags) {
     if ((flags & group) == 0)
       flags |= parent & group;
     require(limit == 0 || (flags & group) == limit || (flags & group) == CL_MEM_HOST_NO_ACCESS,
-            CL_INVALID_VALUE, "the flags {:#x} allow what the parent's {:#x} do not", flags, parent);
+            CL_INVALID_VALUE, "the flags {:#x} allow what the parent's {:#x} do not", flags,
+            parent);
   }
   return flags | (parent & origin);
 }

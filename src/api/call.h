@@ -49,8 +49,8 @@ public:
     auto& object = static_cast<Object&>(*handle);
     if (context_ == nullptr)
       context_ = &object.context();
-    require(context_ == &object.context(), CL_INVALID_CONTEXT,
-            "the {} belongs to another context", what);
+    require(context_ == &object.context(), CL_INVALID_CONTEXT, "the {} belongs to another context",
+            what);
     return object;
   }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "api/call.h"
+#include "api/command_buffer.h"
 #include "api/info.h"
 #include "api/platform.h"
 #include "runtime/compiler.h"
@@ -25,7 +26,7 @@ struct Number {
 };
 
 std::vector<Number> numbers(const DeviceInfo& info) {
-  const auto u32 = Number::of<cl_uint>; // Booleans and enumerations too.
+  const auto u32 = Number::of<cl_uint>;  // Booleans and enumerations too.
   const auto u64 = Number::of<cl_ulong>; // Bit fields too.
   const auto size = Number::of<size_t>;
   const cl_bool has_compiler = runtime::has_compiler() ? CL_TRUE : CL_FALSE;
@@ -70,7 +71,8 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u32(CL_DEVICE_GLOBAL_MEM_CACHE_TYPE, CL_READ_WRITE_CACHE),
       u32(CL_DEVICE_MEM_BASE_ADDR_ALIGN, abi::base_alignment * 8),
       u32(CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, abi::base_alignment),
-      u64(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, std::min<uint64_t>(info.max_allocation_bytes, 16 << 20)),
+      u64(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE,
+          std::min<uint64_t>(info.max_allocation_bytes, 16 << 20)),
       u32(CL_DEVICE_MAX_CONSTANT_ARGS, 64),
       size(CL_DEVICE_MAX_PARAMETER_SIZE, 4096),
       size(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, info.max_allocation_bytes),
@@ -90,6 +92,11 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u32(CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, 0),
       u32(CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, 0),
       u32(CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, 0),
+      u64(CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR, command_buffer_capabilities),
+      u64(CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR,
+          runtime::supported_queue_properties),
+      u64(CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR, 0),
+      u64(CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR, updatable_fields),
 
       // Optional features that are absent.
       u32(CL_DEVICE_IMAGE_SUPPORT, CL_FALSE),

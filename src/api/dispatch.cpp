@@ -1,41 +1,13 @@
 // The table that the ICD loader calls through.
 #include "runtime/opencl.h"
 
-#include <tuple>
-
 #include <CL/cl_icd.h>
 
-#include "api/call.h"
+#include "api/absent.h"
 #include "api/platform.h"
 
 namespace tenon::api {
 namespace {
-
-struct Absence {
-  const char* name;
-  cl_int code;
-  const char* feature;
-};
-
-// An entry point of any signature, for a feature that we lack.
-template <const Absence& absence, class Result, class... Args>
-Result CL_API_CALL absent(Args... arguments) {
-  const std::tuple all(arguments...);
-  const cl_int code = entry(absence.name, [&](Call& call) {
-    if constexpr (requires { call.use(std::get<0>(all)); })
-      call.use(std::get<0>(all));
-    fail(absence.code, "Tenon does not support {}", absence.feature);
-  });
-  if constexpr (std::is_same_v<Result, cl_int>) {
-    return code;
-  } else {
-    const auto last = std::get<sizeof...(Args) - 1>(all);
-    if constexpr (std::is_same_v<decltype(last), cl_int* const>)
-      if (last != nullptr)
-        *last = code;
-    return Result();
-  }
-}
 
 cl_icd_dispatch make_table() {
   cl_icd_dispatch table{};
@@ -119,8 +91,8 @@ cl_icd_dispatch make_table() {
   PRESENT(clSetContextDestructorCallback);
 #undef PRESENT
 
-#define ABSENT(name, code, feature) \
-  static constexpr Absence absence_of_##name{#name, code, feature}; \
+#define ABSENT(name, code, feature)                                                                \
+  static constexpr Absence absence_of_##name{#name, code, feature};                                \
   table.name = absent<absence_of_##name>
   ABSENT(clCreateProgramWithIL, CL_INVALID_OPERATION, "SPIR-V");
   ABSENT(clSetProgramSpecializationConstant, CL_INVALID_OPERATION, "SPIR-V");

@@ -29,8 +29,9 @@ cl_kernel_arg_type_qualifier type_qualifier(const abi::Argument& argument) {
 }
 
 cl_int enqueue_launch(const char* name, cl_command_type type, cl_command_queue queue_handle,
-                      cl_kernel kernel, cl_uint dimensions, const size_t* offset, const size_t* size,
-                      const size_t* group, cl_uint count, const cl_event* events, cl_event* event) {
+                      cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+                      const size_t* size, const size_t* group, cl_uint count,
+                      const cl_event* events, cl_event* event) {
   return entry(name, [&](Call& call) {
     Queue& queue = call.use(queue_handle);
     const Arguments& arguments = call.use(kernel).arguments();

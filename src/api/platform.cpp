@@ -113,6 +113,8 @@ std::vector<cl_name_version> extensions(const std::vector<std::string>& language
   constexpr cl_version first = CL_MAKE_VERSION(1, 0, 0);
   std::vector<cl_name_version> list{
       name_version("cl_khr_icd", first),
+      name_version("cl_khr_command_buffer", CL_MAKE_VERSION(0, 9, 8)),
+      name_version("cl_khr_command_buffer_mutable_dispatch", CL_MAKE_VERSION(0, 9, 5)),
       name_version("cl_tenon_host_layout", first),
       name_version("cl_tenon_allocation_metadata", first),
       name_version("cl_tenon_named_allocations", first),
@@ -141,9 +143,8 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count)
   });
 }
 
-[[gnu::visibility("default")]] cl_int clIcdGetPlatformIDsKHR(cl_uint room,
-                                                             cl_platform_id* platforms,
-                                                             cl_uint* count) {
+[[gnu::visibility("default")]] cl_int
+clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
   return clGetPlatformIDs(room, platforms, count);
 }
 

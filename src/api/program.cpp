@@ -209,8 +209,8 @@ cl_program clLinkProgram(cl_context handle, cl_uint count, const cl_device_id* d
   if (program == nullptr)
     return nullptr;
   const auto keep_alive = program->shared_from_this();
-  const cl_int code =
-      build.run(__func__, *program, [&](const char* text) { program->link(text, std::move(modules)); });
+  const cl_int code = build.run(__func__, *program,
+                                [&](const char* text) { program->link(text, std::move(modules)); });
   if (status != nullptr)
     *status = code;
   if (code == CL_SUCCESS || code == CL_LINK_PROGRAM_FAILURE)

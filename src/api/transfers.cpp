@@ -284,15 +284,15 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void* mapp
 cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint buffer_count,
                                   const cl_mem* buffers, cl_mem_migration_flags flags,
                                   cl_uint count, const cl_event* events, cl_event* event) {
-  return enqueue({__func__, CL_COMMAND_MIGRATE_MEM_OBJECTS, queue, count, events, event},
-                 [&](Call& call) {
-                   require(buffer_count != 0 && buffers != nullptr, CL_INVALID_VALUE,
-                           "the list of buffers is empty");
-                   for (cl_mem buffer : std::span(buffers, buffer_count))
-                     call.use(buffer);
-                   require((flags & ~(CL_MIGRATE_MEM_OBJECT_HOST |
-                                      CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)) == 0,
-                           CL_INVALID_VALUE, "{:#x} is not a valid set of migration flags", flags);
-                   return nullptr; // A buffer has only one place.
-                 });
+  return enqueue(
+      {__func__, CL_COMMAND_MIGRATE_MEM_OBJECTS, queue, count, events, event}, [&](Call& call) {
+        require(buffer_count != 0 && buffers != nullptr, CL_INVALID_VALUE,
+                "the list of buffers is empty");
+        for (cl_mem buffer : std::span(buffers, buffer_count))
+          call.use(buffer);
+        require((flags & ~(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)) ==
+                    0,
+                CL_INVALID_VALUE, "{:#x} is not a valid set of migration flags", flags);
+        return nullptr; // A buffer has only one place.
+      });
 }

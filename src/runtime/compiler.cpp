@@ -229,8 +229,8 @@ private:
     // With two, a launch does not wait behind a hot variant that is compiled in the background.
     const size_t limit = std::clamp(thread_count(), 2U, max_helpers);
     while (true) {
-      const auto idle =
-          std::ranges::find_if(slots_, [](const Slot& slot) { return slot.idle_since.has_value(); });
+      const auto idle = std::ranges::find_if(
+          slots_, [](const Slot& slot) { return slot.idle_since.has_value(); });
       if (idle != slots_.end() && idle->helper.is_alive()) {
         idle->idle_since.reset();
         return idle;

@@ -17,8 +17,6 @@ public:
   bool is_brief() const override { return !dispatch_ || dispatch_->is_brief(); }
   void run() const override;
 
-  const Arguments& arguments() const { return arguments_; }
-
 private:
   const abi::KernelAbi& abi() const { return arguments_.code().abi; }
   Device& device() const { return arguments_.executable().context().device(); }

@@ -115,7 +115,8 @@ void Program::run_build(const std::string& options, FailureCodes codes, const Ma
     BuildResult result = make();
     next.log = std::move(result.log);
     if (result.module && result.module->kind == BuildGoal::Executable)
-      next.executable = std::make_shared<Executable>(*context_, result.module, source_.value_or(""));
+      next.executable =
+          std::make_shared<Executable>(*context_, result.module, source_.value_or(""));
     if (result.module) {
       next.module = std::move(result.module);
       next.status = CL_BUILD_SUCCESS;

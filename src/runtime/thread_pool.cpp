@@ -154,7 +154,8 @@ void ThreadPool::work_until(std::shared_ptr<Task> first, const void* owner,
 void ThreadPool::share(uint64_t count, uint64_t grain, FunctionRef<void(Chunks&)> body) {
   const uint64_t threads = std::min<uint64_t>(size_, divide_up(count, grain));
   uint64_t used = used_boards_;
-  while (threads > 1 && ~used != 0 && !used_boards_.compare_exchange_weak(used, used | (used + 1))) {
+  while (threads > 1 && ~used != 0 &&
+         !used_boards_.compare_exchange_weak(used, used | (used + 1))) {
   }
   if (threads <= 1 || ~used == 0) {
     Chunks::Stretch whole{0, count};

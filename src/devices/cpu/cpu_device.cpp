@@ -63,7 +63,8 @@ public:
       if (const size_t colon = text.find(':', text.find("cpu MHz")); colon != std::string::npos)
         megahertz = std::strtol(&text[colon + 1], nullptr, 10);
     }
-    const long cache = std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 0L});
+    const long cache =
+        std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 0L});
     return {static_cast<cl_uint>(megahertz), static_cast<uint64_t>(cache), 64};
   }
 

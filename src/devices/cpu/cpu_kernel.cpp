@@ -50,12 +50,15 @@ public:
     const uint64_t helped_ns = done < groups_ ? run_shared(code, block, done) : 0;
     const uint64_t ns = now_ns() - start;
     const uint64_t work_ns = done == 0 ? helped_ns : ns + helped_ns;
-    profile_->ns_per_item.store(static_cast<float>(work_ns + 1) / items_, std::memory_order_relaxed);
+    profile_->ns_per_item.store(static_cast<float>(work_ns + 1) / items_,
+                                std::memory_order_relaxed);
     variants_.count_launch(profile_, std::max(ns, work_ns));
   }
 
 private:
-  float expected_ns() const { return profile_->ns_per_item.load(std::memory_order_relaxed) * items_; }
+  float expected_ns() const {
+    return profile_->ns_per_item.load(std::memory_order_relaxed) * items_;
+  }
 
   // Returns how many groups it ran.
   uint64_t run_alone(const Code& code, ByteView block, uint64_t start) const {

@@ -31,7 +31,8 @@ uint64_t largest_divisor(uint64_t number, uint64_t most) {
 
 abi::Extent choose_group(const abi::Extent& range, uint32_t threads) {
   const uint64_t items = range[0] * range[1] * range[2];
-  const uint64_t budget = std::clamp(items / (4 * uint64_t{threads}), row_unit, largest_chosen_group);
+  const uint64_t budget =
+      std::clamp(items / (4 * uint64_t{threads}), row_unit, largest_chosen_group);
   // Whole vectors, if the range has them; otherwise a long row has the shortest share of tail.
   const uint64_t unit = std::gcd(range[0], row_unit);
   const uint64_t x = unit >= 16 ? unit * largest_divisor(range[0] / unit, budget / unit)

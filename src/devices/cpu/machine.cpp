@@ -120,8 +120,8 @@ Machine examine() {
         (saved & feature.state) == feature.state)
       result.features.emplace_back(feature.name);
   std::ranges::sort(result.features);
-  result.identity = fmt::format("{} {:x} {}", result.vendor, leaves[Basic][Eax],
-                                fmt::join(result.features, ","));
+  result.identity =
+      fmt::format("{} {:x} {}", result.vendor, leaves[Basic][Eax], fmt::join(result.features, ","));
   return result;
 }
 

@@ -88,8 +88,8 @@ class SmallMemory final : public runtime::Memory {
 public:
   explicit SmallMemory(uint64_t size)
       : data_(std::aligned_alloc(abi::base_alignment, round_up(size, abi::base_alignment))) {
-    runtime::require(data_ != nullptr, CL_MEM_OBJECT_ALLOCATION_FAILURE,
-                     "cannot allocate {} bytes", size);
+    runtime::require(data_ != nullptr, CL_MEM_OBJECT_ALLOCATION_FAILURE, "cannot allocate {} bytes",
+                     size);
   }
   ~SmallMemory() override { std::free(data_); }
 

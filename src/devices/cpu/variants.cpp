@@ -210,8 +210,9 @@ formats::NativeImage Variants::generic_image() const {
   if (const formats::NativeImage* stored = stored_image())
     return *stored;
   formats::GenerateReply reply = generate({});
-  return {index_, std::string(target_name), target_revision,
-          features_needed_by(environment().cpu.name), {}, std::move(reply.image), reply.footprint};
+  return {
+      index_, std::string(target_name), target_revision, features_needed_by(environment().cpu.name),
+      {},     std::move(reply.image),   reply.footprint};
 }
 
 } // namespace tenon::devices::cpu

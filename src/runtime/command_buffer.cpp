@@ -1,0 +1,83 @@
+#include "runtime/command_buffer.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "runtime/launch.h"
+
+namespace tenon::runtime {
+namespace {
+
+// Null while an argument is still to come.
+std::shared_ptr<const Command> link_launch(const Arguments& arguments, const Range& range) {
+  if (std::ranges::all_of(arguments.slots(), &Arguments::Slot::is_set))
+    return std::make_shared<Launch>(arguments, range);
+  return nullptr;
+}
+
+} // namespace
+
+class CommandBuffer::Replay final : public Command {
+public:
+  explicit Replay(std::shared_ptr<const Steps> steps) : steps_(std::move(steps)) {}
+
+  bool is_brief() const override {
+    return steps_->size() <= most_brief_steps &&
+           std::ranges::all_of(*steps_, [](const auto& step) { return !step || step->is_brief(); });
+  }
+
+  // As in a queue, a step that fails does not stop the later ones.
+  void run() const override {
+    std::exception_ptr failure;
+    for (const auto& step : *steps_) {
+      try {
+        if (step)
+          step->run();
+      } catch (const std::exception&) {
+        failure = failure ? failure : std::current_exception();
+      }
+    }
+    if (failure)
+      std::rethrow_exception(failure);
+  }
+
+private:
+  static constexpr size_t most_brief_steps = 8;
+
+  std::shared_ptr<const Steps> steps_;
+};
+
+void CommandBuffer::record(std::unique_ptr<Command> command) {
+  steps_->push_back(std::move(command));
+}
+
+RecordedLaunch& CommandBuffer::record(Kernel& kernel, const Range& range, bool may_be_incomplete) {
+  steps_->push_back(may_be_incomplete ? link_launch(kernel.arguments(), range)
+                                      : std::make_shared<Launch>(kernel.arguments(), range));
+  incomplete_launches_ += steps_->back() ? 0 : 1;
+  return launches_.emplace_back(*this, steps_->size() - 1, kernel, range);
+}
+
+void CommandBuffer::update(std::span<Update> updates) {
+  Steps linked;
+  for (const Update& update : updates)
+    linked.push_back(link_launch(update.setup.arguments, update.setup.range));
+
+  const std::scoped_lock lock(mutex_);
+  if (steps_.use_count() > 1)
+    steps_ = std::make_shared<Steps>(*steps_);
+  std::atomic_thread_fence(std::memory_order_acquire); // After the last replay's reads.
+  for (size_t i = 0; i < updates.size(); ++i) {
+    auto& step = (*steps_)[updates[i].launch->step];
+    incomplete_launches_ -= !step && linked[i] ? 1 : 0;
+    step.swap(linked[i]);
+    std::swap(updates[i].launch->setup, updates[i].setup);
+  }
+}
+
+std::unique_ptr<Command> CommandBuffer::replay() const {
+  const std::scoped_lock lock(mutex_);
+  return std::make_unique<Replay>(steps_);
+}
+
+} // namespace tenon::runtime
