@@ -24,12 +24,20 @@ void Diagnostics::error(const llvm::Twine& message) {
 }
 
 void Diagnostics::error(const llvm::Instruction& where, const llvm::Twine& message) {
-  log_ += position_of(where);
-  error(message);
+  add(where, "error: " + message);
+  failed_ = true;
 }
 
 void Diagnostics::warning(const llvm::Instruction& where, const llvm::Twine& message) {
-  log_ += (position_of(where) + "warning: " + message + "\n").str();
+  if (warnings_ == Warnings::Errors)
+    error(where, message);
+  else if (warnings_ == Warnings::Shown)
+    add(where, "warning: " + message);
+}
+
+void Diagnostics::add(const llvm::Instruction& where, const llvm::Twine& message) {
+  if (const auto [line, is_new] = logged_.insert((position_of(where) + message + "\n").str()); is_new)
+    log_ += *line;
 }
 
 void Diagnostics::after_pass(llvm::StringRef pass, const llvm::Module& module) {

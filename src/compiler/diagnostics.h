@@ -1,6 +1,7 @@
 // The build log, for everything after Clang, and the hook that follows each of our passes.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include <llvm/ADT/Twine.h>
@@ -16,9 +17,14 @@ namespace tenon::compiler {
 
 class Diagnostics {
 public:
+  enum class Warnings : uint8_t { Shown, Hidden, Errors };
+
   explicit Diagnostics(const formats::Settings& settings) : settings_(settings) {}
 
-  // With an instruction, the message starts with its file, line and column.
+  void treat_warnings(Warnings warnings) { warnings_ = warnings; }
+
+  // With an instruction, the message starts with its file, line and column, and appears once
+  // however often that line was inlined.
   void error(const llvm::Twine& message);
   void error(const llvm::Instruction& where, const llvm::Twine& message);
   void warning(const llvm::Instruction& where, const llvm::Twine& message);
@@ -31,8 +37,12 @@ public:
   const formats::Settings& settings() const { return settings_; }
 
 private:
+  void add(const llvm::Instruction& where, const llvm::Twine& message);
+
   formats::Settings settings_;
   std::string log_;
+  std::set<std::string> logged_;
+  Warnings warnings_ = Warnings::Shown;
   bool failed_ = false;
 };
 

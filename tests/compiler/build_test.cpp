@@ -214,7 +214,7 @@ TEST(Refused, InliningThatWouldNeverEnd) {
 
 TEST(Server, LongChainsBuild) {
   std::string sum = "kernel void k(global int* x) { *x = 0";
-  for (int term = 0; term < 1000; ++term)
+  for (int term = 0; term < 20000; ++term)
     sum += " + x[1]";
   EXPECT_TRUE(builds(build(sum + "; }")));
 }

@@ -85,7 +85,7 @@ public:
       const GlobalValue* other = program_->getNamedValue(value.getName());
       if (other != nullptr && is_exported(value) && is_exported(*other)) {
         clashes = true;
-        if (!value.getName().starts_with("__clang_"))
+        if (!value.getName().starts_with(kernel_body_prefix))
           diagnostics_.error("'" + value.getName() + "' is defined more than once");
       }
     }
@@ -121,6 +121,9 @@ bool compile_and_link(const formats::BuildRequest& request, const BuildOptions& 
   for (formats::SourceFile source : request.sources) {
     if (source.name.empty())
       source.name = "<source>";
+    // Without one, Clang finds each column of the last line by a search from its start.
+    if (!source.text.ends_with('\n'))
+      source.text += '\n';
     CompiledSource compiled =
         compile_source(source.name, make_file_system(source, request.headers, disk), options,
                        request.features, context, diagnostics);
@@ -157,6 +160,7 @@ formats::BuildReply build(const formats::BuildRequest& request, LLVMContext& con
   formats::BuildReply reply;
   Diagnostics diagnostics(request.settings);
   if (const std::optional<BuildOptions> options = parse_options(request.options, diagnostics)) {
+    diagnostics.treat_warnings(options->warnings);
     if (compile_and_link(request, *options, context, diagnostics, reply))
       reply.outcome = formats::Outcome::Success;
   } else {

@@ -43,7 +43,8 @@ public:
     return generator;
   }
 
-  void EndSourceFileAction() override {
+  void ExecuteAction() override {
+    ASTFrontendAction::ExecuteAction();
     clang::CompilerInstance& compiler = getCompilerInstance();
     if (generator_ == nullptr || compiler.getDiagnostics().hasErrorOccurred())
       return;

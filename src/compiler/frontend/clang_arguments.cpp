@@ -51,7 +51,7 @@ std::vector<std::string> clang_arguments(const BuildOptions& options,
                                          const formats::Features& features) {
   std::vector<std::string> arguments;
   for (const StringRef argument : fixed_arguments)
-    if (!options.warnings_are_errors || !argument.starts_with("-Wno-error="))
+    if (options.warnings != Diagnostics::Warnings::Errors || !argument.starts_with("-Wno-error="))
       arguments.emplace_back(argument);
   arguments.emplace_back(options.contracts_freely ? "-ffp-contract=fast-honor-pragmas"
                                                   : "-ffp-contract=on");

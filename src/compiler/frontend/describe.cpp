@@ -1,14 +1,17 @@
 #include "compiler/frontend/describe.h"
 
 #include "abi/bindings.h"
-#include "abi/layout.h"
 #include "compiler/builtins/link_builtins.h"
-#include "compiler/frontend/signatures.h"
 #include "compiler/frontend/validate.h"
 #include "compiler/frontend/variables.h"
+#include "compiler/passes/checks.h"
+#include "compiler/passes/flatten.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/passes/printf.h"
+#include "compiler/passes/queries.h"
 #include "compiler/passes/reach.h"
+#include "compiler/passes/signatures.h"
 
 namespace tenon::compiler {
 namespace {
@@ -20,14 +23,6 @@ bool shows_groups(const Function* function) {
   return primitive && !is_contained({Primitive::WorkDim, Primitive::GlobalSize, Primitive::GlobalId,
                                      Primitive::GlobalOffset},
                                     *primitive);
-}
-
-uint64_t element_size_of(const abi::TypeRef& type) {
-  try {
-    return type ? std::max<uint64_t>(abi::lay_out(type)->size, 1) : 1;
-  } catch (const abi::LayoutError&) {
-    return 1; // Larger than any buffer.
-  }
 }
 
 void measure_memory(abi::KernelAbi& kernel, const Reach& reach) {
@@ -74,6 +69,27 @@ void assign_slots(abi::KernelAbi& kernel, ArrayRef<abi::Resource> internal,
     diagnostics.error(*problem);
 }
 
+// What printf and the queries need shows only once their arguments are followed through calls.
+SmallVector<abi::Resource> find_internal_resources(abi::KernelAbi& kernel, Function& function,
+                                                   const Reach& reach, Flattener& flattener,
+                                                   Diagnostics& diagnostics) {
+  SmallVector<abi::Resource> resources;
+  const auto functions = make_pointee_range(reach.functions);
+  if (any_of(functions, is_printf)) {
+    flattener.flatten_kernel(function);
+    kernel.printf_calls = describe_printf_calls(function, diagnostics);
+    if (!kernel.printf_calls.empty())
+      resources = {abi::Resource::PrintfData, abi::Resource::PrintfIndex};
+  }
+  if (any_of(functions, is_query)) {
+    flattener.flatten_kernel(function);
+    check_queries(function, diagnostics);
+    resources.push_back(abi::Resource::Metadata);
+  }
+  append_range(resources, make_room_for_checks(kernel, reach, diagnostics.settings().check));
+  return resources;
+}
+
 } // namespace
 
 abi::ProgramAbi describe(Module& module, Diagnostics& diagnostics) {
@@ -91,19 +107,25 @@ abi::ProgramAbi describe(Module& module, Diagnostics& diagnostics) {
   abi::ProgramAbi program;
   append_range(program.variables, make_second_range(variables));
   ReachFinder finder;
+  std::vector<Reach> reaches;
   for (GlobalObject* object : kernels) {
-    Function& function = *cast<Function>(object);
-    std::optional<abi::KernelAbi> kernel = signature_of(function);
+    std::optional<abi::KernelAbi> kernel = signature_of(*cast<Function>(object));
     if (!kernel) {
-      diagnostics.error("kernel '" + function.getName() + "' has lost its description");
-      continue;
+      diagnostics.error("kernel '" + object->getName() + "' has lost its description");
+      return {};
     }
-    const Reach reach = finder.from({object});
+    const Reach& reach = reaches.emplace_back(finder.from({object}));
     measure_memory(*kernel, reach);
     list_allocations(*kernel, reach, variables);
-    assign_slots(*kernel, {}, diagnostics);
     program.kernels.push_back(std::move(*kernel));
   }
+  // This changes functions that kernels share, so it comes after all are measured.
+  Flattener flattener(diagnostics.settings().check);
+  for (auto [kernel, object, reach] : zip(program.kernels, kernels, reaches))
+    assign_slots(
+        kernel,
+        find_internal_resources(kernel, *cast<Function>(object), reach, flattener, diagnostics),
+        diagnostics);
   return program;
 }
 

@@ -85,8 +85,10 @@ void apply(const Flag& flag, BuildOptions& options) {
     options.clang_arguments.emplace_back(flag.name);
   options.relaxed_math |= (flag.effects & RelaxesMath) != 0;
   options.contracts_freely |= (flag.effects & Contracts) != 0;
-  options.no_warnings |= (flag.effects & Silences) != 0;
-  options.warnings_are_errors |= (flag.effects & Promotes) != 0;
+  if (flag.effects & Silences)
+    options.warnings = Diagnostics::Warnings::Hidden;
+  if ((flag.effects & Promotes) && options.warnings != Diagnostics::Warnings::Hidden)
+    options.warnings = Diagnostics::Warnings::Errors;
 }
 
 } // namespace

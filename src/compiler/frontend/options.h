@@ -13,8 +13,7 @@ struct BuildOptions {
   std::vector<std::string> clang_arguments; // For `clang -cc1`.
   bool relaxed_math = false;
   bool contracts_freely = false; // Multiplies and adds may fuse across statements.
-  bool no_warnings = false;
-  bool warnings_are_errors = false;
+  Diagnostics::Warnings warnings = Diagnostics::Warnings::Shown;
 };
 
 // Words are split as a shell would, apart from a backslash, which escapes only a quote, a space or

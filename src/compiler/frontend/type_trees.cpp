@@ -10,8 +10,8 @@
 
 #include "abi/bindings.h"
 #include "abi/layout.h"
-#include "compiler/frontend/signatures.h"
 #include "compiler/passes/ir.h"
+#include "compiler/passes/signatures.h"
 
 namespace tenon::compiler {
 namespace {

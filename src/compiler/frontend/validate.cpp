@@ -6,6 +6,8 @@
 #include "compiler/builtins/link_builtins.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/passes/printf.h"
+#include "compiler/passes/queries.h"
 
 namespace tenon::compiler {
 namespace {
@@ -51,13 +53,13 @@ constexpr auto unsupported_intrinsics = std::to_array<Intrinsic::ID>({Intrinsic:
 
 std::string source_name(const GlobalValue& value) {
   StringRef name = value.getName();
-  name.consume_front("__clang_ocl_kern_imp_");
+  name.consume_front(kernel_body_prefix);
   return demangle(name);
 }
 
 bool is_provided(const Function& function) {
   const StringRef name = function.getName();
-  return primitive_named(name) || is_builtin(name);
+  return primitive_named(name) || is_printf(function) || is_query(function) || is_builtin(name);
 }
 
 class Validator {

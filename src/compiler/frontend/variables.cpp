@@ -4,8 +4,8 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Operator.h>
 
-#include "compiler/frontend/signatures.h"
 #include "compiler/passes/ir.h"
+#include "compiler/passes/signatures.h"
 
 namespace tenon::compiler {
 namespace {

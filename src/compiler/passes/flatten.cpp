@@ -8,12 +8,12 @@
 #include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Utils/Cloning.h>
-#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/passes/component_stores.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/passes/reach.h"
 #include "compiler/passes/safe_division.h"
 
 namespace tenon::compiler {
@@ -40,6 +40,21 @@ void drop_promises(Function& callee) {
     parameter.removeAttr(Attribute::NoAlias);
 }
 
+// Clang's kernel only calls the function that has its body. Its structs are already the work-item's
+// own, and need no second copy. Other calls of that function say `byval` themselves.
+void hand_over_structs(CallInst& call) {
+  Function& callee = *call.getCalledFunction();
+  if (!callee.getName().starts_with(kernel_body_prefix))
+    return;
+  for (const Use& argument : call.args()) {
+    const auto* parameter = dyn_cast<Argument>(argument.get());
+    if (parameter != nullptr && parameter->hasByValAttr() && parameter->hasOneUse()) {
+      call.removeParamAttr(argument.getOperandNo(), Attribute::ByVal);
+      callee.removeParamAttr(argument.getOperandNo(), Attribute::ByVal);
+    }
+  }
+}
+
 } // namespace
 
 Flattener::Flattener(formats::CheckLevel check) : checked_(check != formats::CheckLevel::Off) {
@@ -49,10 +64,25 @@ Flattener::Flattener(formats::CheckLevel check) : checked_(check != formats::Che
   analyses_.registerPass([] { return TargetIRAnalysis(); });
 }
 
+void Flattener::flatten_kernel(Function& kernel) {
+  if (flattened_.contains(&kernel))
+    return;
+  // The inliner would fold a read from past the end of a constant table.
+  SmallVector<GlobalVariable*> hidden;
+  if (checked_)
+    for (GlobalVariable* global : ReachFinder().from({&kernel}).globals)
+      if (global->isConstant())
+        hidden.emplace_back(global)->setExternallyInitialized(true);
+  flatten(kernel);
+  resolve_generic_pointers(kernel);
+  for (GlobalVariable* global : hidden)
+    global->setExternallyInitialized(false);
+}
+
 void Flattener::flatten(Function& function) {
   if (!flattened_.insert(&function).second)
     return;
-  removeUnreachableBlocks(function);
+  EliminateUnreachableBlocks(function);
   // The library has no debug locations, and takes care of its own divisions.
   if (function.getSubprogram() != nullptr) {
     narrow_component_stores(function);
@@ -61,8 +91,6 @@ void Flattener::flatten(Function& function) {
   // Constant arguments prune a callee as it is copied.
   promote_unchecked_variables(function);
   inline_calls(function);
-  if (is_kernel(function))
-    resolve_generic_pointers(function);
 }
 
 void Flattener::inline_calls(Function& function) {
@@ -78,6 +106,8 @@ void Flattener::inline_calls(Function& function) {
     if (callee->hasFnAttribute(outlined_attribute))
       continue;
     drop_promises(*callee);
+    if (is_kernel(function))
+      hand_over_structs(*call);
     InlineFunctionInfo info;
     const InlineResult result = InlineFunction(*call, info);
     if (!result.isSuccess())
@@ -86,7 +116,7 @@ void Flattener::inline_calls(Function& function) {
     inlined = true;
   }
   if (inlined) {
-    removeUnreachableBlocks(function);
+    EliminateUnreachableBlocks(function);
     promote_unchecked_variables(function);
   }
 }

@@ -17,7 +17,7 @@ public:
   // Inlines every callee that has a body and is not outlined, makes plain variables SSA values,
   // resolves generic pointers where it can and makes division safe. Callees are flattened too.
   // There must be no recursion.
-  void flatten(llvm::Function& function);
+  void flatten_kernel(llvm::Function& kernel);
 
   // Inlines the calls that later passes have added to a flattened function.
   void inline_calls(llvm::Function& function);
@@ -25,6 +25,7 @@ public:
   void promote_variables(llvm::Function& function);
 
 private:
+  void flatten(llvm::Function& function);
   void promote_unchecked_variables(llvm::Function& function);
   void resolve_generic_pointers(llvm::Function& function);
 

@@ -1,9 +1,11 @@
-// Small questions about a spir64 module that several passes ask.
+// Small helpers that several passes over a spir64 module need.
 #pragma once
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "abi/kernel_abi.h"
 
@@ -47,6 +49,31 @@ llvm::SmallVector<Kind*> all_of_kind(llvm::Function& function) {
       found.push_back(match);
   return found;
 }
+
+// Computes a value only where `condition` holds; elsewhere the result is `otherwise`. The builder
+// ends up where the two ways meet.
+inline llvm::Value* value_if(llvm::IRBuilder<>& builder, llvm::Value* condition,
+                             llvm::function_ref<llvm::Value*()> compute, llvm::Value* otherwise,
+                             llvm::MDNode* weights = nullptr) {
+  llvm::Instruction& next = *builder.GetInsertPoint();
+  llvm::BasicBlock* before = next.getParent();
+  builder.SetInsertPoint(
+      llvm::SplitBlockAndInsertIfThen(condition, next.getIterator(), false, weights));
+  llvm::Value* computed = compute();
+  llvm::BasicBlock* computing = builder.GetInsertBlock();
+  builder.SetInsertPoint(&next);
+  llvm::PHINode* result = builder.CreatePHI(otherwise->getType(), 2);
+  result->addIncoming(computed, computing);
+  result->addIncoming(otherwise, before);
+  return result;
+}
+
+// CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE.
+inline constexpr uint32_t local_fence = 1;
+inline constexpr uint32_t global_fence = 2;
+
+// Clang moves a kernel's body to a function of this name, which other kernels can call.
+inline constexpr llvm::StringLiteral kernel_body_prefix = "__clang_ocl_kern_imp_";
 
 // A module flag: 1 if every part of the program was compiled with relaxed maths.
 inline constexpr llvm::StringLiteral relaxed_math_flag = "tenon.relaxed-math";

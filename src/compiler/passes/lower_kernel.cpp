@@ -3,10 +3,14 @@
 #include <llvm/IR/Constants.h>
 
 #include "compiler/builtins/link_builtins.h"
+#include "compiler/passes/checks.h"
+#include "compiler/passes/device_support.h"
 #include "compiler/passes/flatten.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/passes/printf.h"
+#include "compiler/passes/queries.h"
 #include "compiler/passes/reach.h"
 #include "compiler/passes/safe_division.h"
 
@@ -24,13 +28,14 @@ void keep_only(Function& kernel) {
 
   SmallVector<GlobalObject*> unused;
   for (GlobalObject& object : module.global_objects()) {
+    object.setComdat(nullptr);
     if (used.contains(&object)) {
       if (&object != &kernel && !object.isDeclaration())
         object.setLinkage(GlobalValue::InternalLinkage);
-      object.setComdat(nullptr);
       continue;
     }
     unused.push_back(&object);
+    object.setLinkage(GlobalValue::ExternalLinkage);
     if (auto* function = dyn_cast<Function>(&object))
       function->deleteBody();
     else
@@ -92,11 +97,23 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const Lower
     return nullptr;
 
   Flattener flattener(diagnostics.settings().check);
-  flattener.flatten(*function);
+  flattener.flatten_kernel(*function);
   expand_wide_division(*function);
   drop_restrict_across_barriers(*function, kernel);
   function = &add_binding_parameters(*function, kernel);
+  keep_only(*function);
   diagnostics.after_pass("flatten", module);
+
+  lower_queries(*function, kernel, diagnostics);
+  diagnostics.after_pass("lower_queries", module);
+  if (diagnostics.failed())
+    return nullptr;
+  add_checks(*function, kernel, diagnostics.settings().check);
+  lower_printf(*function, kernel, diagnostics);
+  if (link_support(module))
+    flattener.inline_calls(*function);
+  if (diagnostics.settings().check != formats::CheckLevel::Off)
+    flattener.promote_variables(*function);
 
   keep_only(*function);
   order_local_variables(module);

@@ -19,4 +19,7 @@ std::optional<abi::KernelAbi> signature_of(const llvm::Function& kernel);
 void attach_element_type(llvm::GlobalVariable& variable, abi::TypeRef type);
 abi::TypeRef element_type_of(const llvm::GlobalVariable& variable);
 
+// 1 for no type, and for an empty one.
+uint64_t element_size_of(const abi::TypeRef& type);
+
 } // namespace tenon::compiler

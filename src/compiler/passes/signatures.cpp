@@ -1,8 +1,9 @@
-#include "compiler/frontend/signatures.h"
+#include "compiler/passes/signatures.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Metadata.h>
 
+#include "abi/layout.h"
 #include "formats/abi_bytes.h"
 
 namespace tenon::compiler {
@@ -51,6 +52,14 @@ void attach_element_type(GlobalVariable& variable, abi::TypeRef type) {
 abi::TypeRef element_type_of(const GlobalVariable& variable) {
   const abi::ProgramAbi part = attached_to(variable);
   return part.variables.size() == 1 ? part.variables[0].type : nullptr;
+}
+
+uint64_t element_size_of(const abi::TypeRef& type) {
+  try {
+    return type ? std::max<uint64_t>(abi::lay_out(type)->size, 1) : 1;
+  } catch (const abi::LayoutError&) {
+    return 1; // Larger than any buffer.
+  }
 }
 
 } // namespace tenon::compiler

@@ -1,0 +1,59 @@
+#include "compiler/passes/checks.h"
+
+#include "compiler/passes/checker.h"
+#include "compiler/passes/device_records.h"
+#include "compiler/passes/device_support.h"
+#include "compiler/passes/ir.h"
+#include "compiler/passes/parameters.h"
+#include "compiler/passes/primitives.h"
+
+namespace tenon::compiler {
+
+using namespace llvm;
+using formats::CheckLevel;
+
+std::vector<abi::Resource> make_room_for_checks(abi::KernelAbi& kernel, const Reach& reach,
+                                                CheckLevel level) {
+  if (level == CheckLevel::Off)
+    return {};
+  if (level == CheckLevel::Races) {
+    kernel.shadow_per_byte = sizeof(ShadowByte);
+    kernel.checker_local_bytes = kernel.local_bytes * sizeof(ShadowByte);
+  }
+  if (any_of(reach.functions, [](const Function* function) {
+        return primitive_named(function->getName()) == Primitive::Barrier;
+      }))
+    kernel.checker_local_bytes += sizeof(BarrierSums);
+  kernel.local_bytes += kernel.checker_local_bytes;
+  return {abi::Resource::Metadata, abi::Resource::FaultReport};
+}
+
+void add_checks(Function& function, const abi::KernelAbi& kernel, CheckLevel level) {
+  if (level == CheckLevel::Off)
+    return;
+  const Value* table = &parameter_for(function, kernel, abi::Resource::Metadata);
+  const auto reads_metadata = [&](const Instruction& instruction) {
+    const auto* load = dyn_cast<LoadInst>(&instruction);
+    return load != nullptr && load->getPointerOperand()->stripInBoundsConstantOffsets() == table;
+  };
+  SmallVector<Instruction*> accesses;
+  SmallVector<CallInst*> barriers;
+  for (Instruction& instruction : instructions(function)) {
+    if (primitive_called_by(instruction) == Primitive::Barrier)
+      barriers.push_back(cast<CallInst>(&instruction));
+    else if (!accesses_of(instruction).empty() && !reads_metadata(instruction))
+      accesses.push_back(&instruction);
+  }
+
+  Checker checker(function, kernel);
+  check_bounds(checker, accesses);
+  const bool has_shadows = level == CheckLevel::Races && check_races(checker, accesses, barriers);
+  if (!barriers.empty())
+    check_barriers(checker, barriers);
+  if (has_shadows || !barriers.empty()) {
+    IRBuilder<>& entry = checker.objects.at_entry();
+    call_support(entry, entry.getVoidTy(), "local_barrier", {});
+  }
+}
+
+} // namespace tenon::compiler

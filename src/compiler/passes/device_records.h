@@ -1,0 +1,57 @@
+// What the checking passes share with device_support.clcpp. None of it reaches the driver.
+#pragma once
+
+#include "abi/records.h"
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): no C++ library on the device
+namespace tenon::compiler {
+
+struct FaultSite {
+  uint32_t number;
+  abi::AccessKind access;
+  uint32_t line;
+  uint32_t column;
+};
+
+struct FaultObject {
+  uint32_t space;
+  uint32_t is_argument;
+  char name[sizeof(abi::Fault::object)];
+};
+
+// In local memory, one for a group.
+struct BarrierSums {
+  uint64_t sum[2];
+};
+
+// In private memory.
+struct BarrierTurn {
+  uint64_t last; // What the sum whose turn it is was when it was last read.
+  uint64_t last_other;
+  uint32_t which;
+};
+
+enum class AccessManner : uint32_t {
+  Plain,
+  KnownValue,    // A plain write of at most 8 bytes.
+  Synchronizing, // An atomic access, or a volatile read.
+};
+
+// Who has touched one byte of local memory since the last barrier.
+struct ShadowByte {
+  struct Items {
+    uint16_t first; // Two are enough to tell any work-item from some other.
+    uint16_t second;
+  };
+
+  uint32_t epoch; // Barriers that fence local memory count up from 1. The rest is of this epoch.
+  Items readers;
+  Items writers;
+  bool has_plain_read;
+  bool has_plain_write;
+  bool knows_value;
+  uint8_t value; // The last that was written.
+};
+
+} // namespace tenon::compiler
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -1,0 +1,3 @@
+#include "compiler/embed.inc"
+
+embed tenon_device_support, TENON_DEVICE_SUPPORT
