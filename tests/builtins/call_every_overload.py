@@ -17,6 +17,17 @@ FEATURES = [
     "cl_khr_local_int32_extended_atomics",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_ext_float_atomics",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_integer_dot_product",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    *(
+        f"__opencl_c_ext_fp{bits}_{space}_atomic_{operations}"
+        for bits in (32, 64)
+        for space in ("global", "local")
+        for operations in ("add", "min_max")
+    ),
     "__opencl_c_fp64",
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
@@ -48,6 +59,9 @@ def main():
     lines = ["#pragma OPENCL EXTENSION cl_khr_fp16 : enable"]
     for name, parameters in DECLARATION.findall(header):
         if ELSEWHERE.search(name):
+            continue
+        # The header forgets that some atomics on generic pointers need that feature.
+        if parameters.startswith("volatile atomic_") and not standard.endswith("-generic"):
             continue
         types = [text.strip() for text in parameters.split(",") if text != "void"]
         declared = "".join(f"__typeof__({without_name(t)}) a{i}, " for i, t in enumerate(types))

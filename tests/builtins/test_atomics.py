@@ -71,6 +71,12 @@ def test_updates(device, name, style, rng):
     check_updates(device, name, style, list(OPERATIONS), random_bits(rng, name, ITEMS))
 
 
+@pytest.mark.parametrize("name", ["float", "double"])
+def test_floating_point_updates(device, name, rng):
+    values = rng.integers(-99, 99, ITEMS).astype(TYPES[name]) / 4  # Their sums are exact.
+    check_updates(device, name, "explicit", ["add", "sub", "min", "max"], values)
+
+
 def assert_is_chain(seen, last, expected):
     """Every value that the cell held was seen exactly once, or is still there."""
     np.testing.assert_array_equal(np.sort(np.append(seen, last)), expected)

@@ -9,6 +9,7 @@ from expressions import (
     integer_edges,
     integer_like,
     padded,
+    random_bits,
     random_integers,
     vector,
 )
@@ -70,3 +71,43 @@ def test_integer_functions(device, name, lanes, rng):
         call = f"upsample(x, as_{vector(unsigned, lanes)}(y))"
         cases[call] = wrapped(x << bits | y % 2**bits, doubled)
     check_exactly(device, inputs, cases, lanes, "-cl-std=CL3.0", per_kernel=32)
+
+
+@pytest.mark.parametrize(("name", "lanes"), [("char", 1), ("ushort", 2), ("int", 3), ("ulong", 1)])
+def test_bit_fields(device, name, lanes, rng):
+    bits, signed = np.iinfo(INTEGERS[name]).bits, integer_like(name)
+    unsigned = integer_like(name, signed=False)
+    fields = [(offset, count) for offset in range(bits + 1) for count in range(bits + 1 - offset)]
+    offsets, counts = (padded(column.repeat(lanes)) for column in np.uint32(fields).T)
+    inputs = {variable: random_bits(rng, name, len(counts)) for variable in "xy"}
+    inputs |= {"offset": offsets, "count": counts}
+    x, y, offset, count = (array.astype(object) for array in inputs.values())
+    field, mask = (x >> offset) % 2**count, 2**count - 1 << offset
+    reverse = each(lambda value: int(f"{value % 2**bits:0{bits}b}"[::-1], 2), x)
+    place = "offset, count" if lanes == 1 else "offset.x, count.x"
+    cases = {
+        f"bitfield_extract_unsigned(x, {place})": wrapped(field, unsigned),
+        f"bitfield_extract_signed(x, {place})": wrapped(field - (2 * field & 2**count), signed),
+        f"bitfield_insert(x, y, {place})": wrapped(x & ~mask | y << offset & mask, name),
+        "bit_reverse(x)": wrapped(reverse, name),
+    }
+    check_exactly(device, inputs, cases, lanes, "-cl-std=CL3.0")
+
+
+def test_byte_dot_products(device, rng):
+    inputs = {variable: random_bits(rng, "uint", 960) for variable in "xy"}
+    near_limits = rng.choice([0, 2**31], 960) + rng.integers(-50000, 50000, 960)
+    inputs["z"] = near_limits.astype(np.uint32)
+    cases = {}
+    for signs in ("uu", "ss", "us", "su"):
+        names = ["uchar" if sign == "u" else "char" for sign in signs]
+        result = "uint" if signs == "uu" else "int"
+        x, y = (inputs[v].view(INTEGERS[n]).astype(int) for v, n in zip("xy", names, strict=True))
+        dot, limits = (x * y).reshape(-1, 4).sum(axis=1), np.iinfo(INTEGERS[result])
+        total = np.clip(dot + inputs["z"].view(INTEGERS[result]), limits.min, limits.max)
+        vectors = f"as_{names[0]}4(x), as_{names[1]}4(y)"
+        for suffix, operands in [("", vectors), (f"_4x8packed_{signs}_{result}", "x, y")]:
+            cases[f"dot{suffix}({operands})"] = wrapped(dot.astype(object), result)
+            accumulation = f"dot_acc_sat{suffix}({operands}, as_{result}(z))"
+            cases[accumulation] = wrapped(total.astype(object), result)
+    check_exactly(device, inputs, cases, options="-cl-std=CL3.0")

@@ -35,13 +35,14 @@ add_custom_command(
   DEPENDS ${LIBCLC_BITCODE} library/libclc.cmake
   VERBATIM)
 
+# The thresholds turn every branch into selects, except those marked unlikely.
 set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/library.bc)
 add_custom_command(
   OUTPUT ${bitcode}
   COMMAND ${tools}/llvm-link --suppress-warnings ${parts} libclc.ll -o linked.bc
-  COMMAND ${tools}/opt "-passes=default<O2>" -vectorize-slp=false
-          -vectorize-loops=false -disable-loop-unrolling linked.bc
-          -o ${bitcode}
+  COMMAND ${tools}/opt -O2 -vectorize-slp=false -vectorize-loops=false -disable-loop-unrolling
+          -phi-node-folding-threshold=16 -two-entry-phi-node-folding-threshold=16
+          linked.bc -o ${bitcode}
   DEPENDS ${parts} libclc.ll
   VERBATIM)
 

@@ -8,8 +8,8 @@ using namespace llvm;
 
 Body::Body(Function& function, Signature signature, Parameter generic, Library& library)
     : IRBuilder<>(BasicBlock::Create(function.getContext(), "", &function)),
-      signature(std::move(signature)), generic(generic), result(function.getReturnType()),
-      args(make_pointer_range(function.args())), library_(library) {}
+      signature(std::move(signature)), generic(generic), args(make_pointer_range(function.args())),
+      library_(library) {}
 
 Type* Body::type_of(const Parameter& parameter) {
   const unsigned bits = bits_of(parameter.scalar);

@@ -18,8 +18,7 @@ public:
   Body(llvm::Function& function, Signature signature, Parameter generic, Library& library);
 
   const Signature signature;
-  Parameter generic;  // The overload's `gentype`: see `Overloads::pattern`.
-  llvm::Type* result; // The type of the value to return.
+  Parameter generic; // The overload's `gentype`: see `Overloads::pattern`.
   llvm::SmallVector<llvm::Value*, 4> args;
 
   llvm::Value* x() const { return args[0]; }
@@ -67,11 +66,12 @@ struct Overloads {
 
   // A letter for each parameter. The first `T`, `G` or `P` fixes the generic type.
   //   T  the generic type                     P  a pointer to it
-  //   G  the same, of at most four lanes
-  //   S  the generic type or its scalar       Q  a pointer to as many ints
-  //   N  as many ints, or one                 U  as many integers of the same size
-  //   V  a vector of integers of that size    p  any pointer
-  //   z  size_t     i  int or uint            e  an enumeration or event_t
+  //   G  the same, of at most four lanes      Q  a pointer to as many ints
+  //   S  the generic type or its scalar       p  any pointer
+  //   N  as many ints, or one                 z  size_t
+  //   U  as many integers of the same size    i  int or uint
+  //   V  any vector of such integers          b  char4 or uchar4
+  //   e  an enumeration or event_t
   // Parameters after a `|` may be left out. Scalars given for `S` and `N` reach the generator as
   // vectors.
   llvm::StringRef pattern;

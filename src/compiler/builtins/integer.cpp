@@ -87,6 +87,57 @@ Value* upsample(Body& b) {
   return b.CreateOr(high, b.CreateZExt(b.y(), high->getType()));
 }
 
+// In the generic type's lanes. An offset or a count is a scalar, and may be the whole width.
+Value* bit_count(Body& b, Value* count) {
+  Value* scalar = b.CreateZExtOrTrunc(count, b.x()->getType()->getScalarType());
+  return b.generic.lanes == 1 ? scalar : b.CreateVectorSplat(b.generic.lanes, scalar);
+}
+
+Value* unless_empty(Body& b, Value* count, Value* result, Value* if_empty) {
+  return b.CreateSelect(b.CreateIsNull(count), if_empty, result);
+}
+
+template <Instruction::BinaryOps shift_back>
+Value* bitfield_extract(Body& b) {
+  Value* count = bit_count(b, b.z());
+  Value* unused = b.CreateSub(Body::integer(count, width(b)), count);
+  Value* at_top = b.CreateShl(b.x(), b.CreateSub(unused, bit_count(b, b.y())));
+  return unless_empty(b, count, b.CreateBinOp(shift_back, at_top, unused), Body::integer(count, 0));
+}
+
+Value* bitfield_insert(Body& b) {
+  Value* offset = bit_count(b, b.args[2]);
+  Value* count = bit_count(b, b.args[3]);
+  Value* unused = b.CreateSub(Body::integer(count, width(b)), count);
+  Value* mask = b.CreateShl(b.CreateLShr(Body::integer(count, -1), unused), offset);
+  Value* changes = b.CreateAnd(b.CreateXor(b.x(), b.CreateShl(b.y(), offset)), mask);
+  return unless_empty(b, count, b.CreateXor(b.x(), changes), b.x());
+}
+
+// Of four bytes, in vectors or packed in words; a packed form's name gives the signedness.
+Value* byte_dot(Body& b) {
+  const StringRef signs = b.signature.stem.split("packed_").second;
+  const auto is_signed = [&](unsigned operand) {
+    return signs.empty() ? b.signature.parameters[operand].is(signed_integers)
+                         : signs[operand] == 's';
+  };
+  const auto byte = [&](unsigned operand, unsigned index) {
+    Value* source = b.args[operand];
+    Value* value = signs.empty() ? b.lane(source, index)
+                                 : b.CreateTrunc(b.CreateLShr(source, 8 * index), b.getInt8Ty());
+    return b.CreateIntCast(value, b.getInt32Ty(), is_signed(operand));
+  };
+  Value* sum = b.getInt32(0);
+  for (unsigned index = 0; index < 4; ++index) {
+    Value* factor = byte(0, index);
+    sum = b.CreateAdd(b.CreateMul(factor, byte(1, index)), sum);
+  }
+  if (b.args.size() == 2)
+    return sum;
+  return b.CreateBinaryIntrinsic(
+      is_signed(0) || is_signed(1) ? Intrinsic::sadd_sat : Intrinsic::uadd_sat, sum, b.z());
+}
+
 constexpr Overloads table[] = {
     {"abs", signed_integers, "T", total<Intrinsic::abs>},
     {"abs", unsigned_integers, "T", [](Body& b) { return b.x(); }},
@@ -115,6 +166,23 @@ constexpr Overloads table[] = {
     {"mad24", integers32, "TTT",
      [](Body& b) { return b.CreateAdd(b.CreateMul(b.x(), b.y()), b.z()); }},
     {"upsample", integers & ~integers64, "TU", upsample},
+
+    {"bitfield_extract_signed", integers, "Tii", bitfield_extract<Instruction::AShr>},
+    {"bitfield_extract_unsigned", integers, "Tii", bitfield_extract<Instruction::LShr>},
+    {"bitfield_insert", integers, "TTii", bitfield_insert},
+    {"bit_reverse", integers, "T", [](Body& b) { return b.unary(Intrinsic::bitreverse, b.x()); }},
+
+    {"dot", {}, "bb", byte_dot},
+    {"dot_acc_sat", {}, "bbi", byte_dot},
+    {"dot_4x8packed_uu_uint dot_4x8packed_ss_int dot_4x8packed_us_int dot_4x8packed_su_int",
+     {},
+     "ii",
+     byte_dot},
+    {"dot_acc_sat_4x8packed_uu_uint dot_acc_sat_4x8packed_ss_int dot_acc_sat_4x8packed_us_int "
+     "dot_acc_sat_4x8packed_su_int",
+     {},
+     "iii",
+     byte_dot},
 };
 
 } // namespace

@@ -1,10 +1,10 @@
 #include "compiler/builtins/library.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/TypedPointerType.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/passes/primitives.h"
 
@@ -17,8 +17,17 @@ namespace {
 
 using namespace llvm;
 
-// The library's question to the target.
-constexpr StringLiteral has_fma_name = "_Z7has_fmav";
+// Answers the library's `has_fma()`, and drops the code that is then unreachable.
+void choose_paths(Function& function, const MathMode& mode) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    const auto* call = dyn_cast<CallInst>(&instruction);
+    if (call != nullptr && call->getCalledFunction()->getName() == "_Z7has_fmav") {
+      instruction.replaceAllUsesWith(ConstantInt::getBool(function.getContext(), mode.has_fma));
+      instruction.eraseFromParent();
+    }
+  }
+  removeUnreachableBlocks(function);
+}
 
 // A pointer is given as a TypedPointerType.
 std::string mangle(StringRef name, ArrayRef<Type*> parameters) {
@@ -102,12 +111,8 @@ Function* Library::declare(Function& source) {
 }
 
 void Library::move_body(Function& source, Function& copy) {
-  if (source.getName() == has_fma_name) {
-    IRBuilder<> builder(BasicBlock::Create(copy.getContext(), "", &copy));
-    builder.CreateRet(builder.getInt1(mode_.has_fma));
-    return;
-  }
   cantFail(source.materialize());
+  choose_paths(source, mode_);
   copy.stealArgumentListFrom(source);
   copy.splice(copy.end(), &source);
   RemapFunction(copy, copies_, RF_IgnoreMissingLocals | RF_NoModuleLevelChanges, nullptr, this);

@@ -50,6 +50,8 @@ bool fits(char letter, const Parameter& actual, const Parameter& generic) {
     return sized_alike && actual.lanes == generic.lanes;
   case 'V':
     return sized_alike && actual.lanes > 1 && generic.lanes > 1;
+  case 'b':
+    return actual == Parameter{Scalar::UChar, 4} || actual == Parameter{Scalar::Char, 4};
   case 'p':
     return actual.pointer;
   case 'z':

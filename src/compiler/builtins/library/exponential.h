@@ -71,7 +71,7 @@ HELPER Split split_positive(real x) {
 // Where the logarithm is not finite, the exponent is that value.
 HELPER Split split_for_log(real x) {
   Split split = split_normal(x);
-  if (unlikely(!(x >= SMALLEST_NORMAL && x < INFINITY))) {
+  if (unlikely(!is_finite_from(SMALLEST_NORMAL, x))) {
     const Split denormal = split_normal(x * REAL(0x1p64));
     const real special = x == 0 ? -INFINITY : x > 0 ? INFINITY : NAN;
     split = (Split){denormal.fraction, x > 0 && x < 1 ? denormal.exponent - 64 : special};

@@ -5,7 +5,7 @@ Each minimises the largest weighted error, by least squares that are reweighted 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import mpmath as mp  # type: ignore[import-untyped]
 from mpmath import exp, log, pi, sin, sqrt
@@ -23,7 +23,7 @@ class Fit:
     interval: tuple[float, float]
     terms: dict[str, int]
     # For a quotient: the terms of the denominator after its leading 1.
-    denominator_terms: int = field(default=0, kw_only=True)
+    denominator_terms: int = 0
 
 
 def odd(name: str, function: str, exact: Function, limit: float, terms: dict[str, int]) -> Fit:
@@ -34,6 +34,29 @@ def odd(name: str, function: str, exact: Function, limit: float, terms: dict[str
         lambda z: z * sqrt(z) / exact(sqrt(z)),
         (0, limit**2),
         terms,
+    )
+
+
+def odd_product(name: str, call: str, exact: Function, limit: float, terms: dict[str, int]) -> Fit:
+    return Fit(
+        name,
+        f"{call} = x p(x^2)",
+        lambda z: exact(sqrt(z)) / sqrt(z),
+        lambda z: sqrt(z) / exact(sqrt(z)),
+        (0, limit**2),
+        terms,
+    )
+
+
+def scaled_erfc(limit: float, real: str, terms: int) -> Fit:
+    return Fit(
+        "erfc",
+        "erfc(x) = e^(-x^2) p(x)",
+        lambda x: mp.erfc(x) * exp(x * x),
+        lambda x: 1 / (mp.erfc(x) * exp(x * x)),
+        (0, limit),
+        {real: terms},
+        denominator_terms=terms,
     )
 
 
@@ -104,34 +127,13 @@ FITS = [
         (0, 0.81**2),
         {"float": 4, "double": 7},
     ),
-    Fit(
-        "sinpi",
-        "sin(pi x) = x p(x^2)",
-        lambda z: sin(pi * sqrt(z)) / sqrt(z),
-        lambda z: sqrt(z) / sin(pi * sqrt(z)),
-        (0, 0.25),
-        {"float": 5},
-    ),
+    odd_product("sinpi", "sin(pi x)", mp.sinpi, 0.5, {"float": 5}),
     odd("asin", "asin", mp.asin, 0.5, {"float": 5, "double": 12}),
     odd("atan", "atan", mp.atan, 1, {"float": 8, "double": 19}),
-    Fit(
-        "erf",
-        "erf(x) = x p(x^2)",
-        lambda z: mp.erf(sqrt(z)) / sqrt(z),
-        lambda z: sqrt(z) / mp.erf(sqrt(z)),
-        (0, 3.875**2),
-        {"float": 6},
-        denominator_terms=5,
-    ),
-    Fit(
-        "erfc",
-        "erfc(x) = e^(-x^2) p(x)",
-        lambda x: mp.erfc(x) * exp(x * x),
-        lambda x: 1 / (mp.erfc(x) * exp(x * x)),
-        (0, 10.2),
-        {"float": 5},
-        denominator_terms=5,
-    ),
+    replace(odd_product("erf", "erf(x)", mp.erf, 3.875, {"float": 6}), denominator_terms=5),
+    odd_product("small_erf", "erf(x)", mp.erf, 1, {"double": 12}),
+    scaled_erfc(10.2, "float", 5),
+    scaled_erfc(27.5, "double", 11),
     Fit(
         "gamma",
         "1 / gamma(1 + x) = 1 + x p(x)",

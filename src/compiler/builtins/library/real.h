@@ -73,6 +73,15 @@ HELPER real residual(real a, real b, real c) {
   return a - product.high - product.low;
 }
 
+// low <= x < infinity, for a positive `low`, in one comparison.
+HELPER bool is_finite_from(real low, real x) {
+  return bits_of(x) - bits_of(low) < bits_of(REAL(INFINITY)) - bits_of(low);
+}
+
+HELPER bool is_positive_finite(real x) {
+  return is_finite_from(as_real((ubits)1), x);
+}
+
 HELPER bool is_odd(real x) {
   return fabs(x - 2 * rint(x / 2)) == 1;
 }

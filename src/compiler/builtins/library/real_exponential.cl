@@ -96,7 +96,7 @@ EXPORT real log1p(real x) {
   const real small = mad(split.exponent, LN2_LOW, (x - (sum - 1)) / sum);
   const real result =
       mad(split.exponent, LN2_HIGH, split.fraction + mad(excess.high, excess.low, small));
-  if (unlikely(!(sum > 0 && sum < INFINITY)))
+  if (unlikely(!is_positive_finite(sum)))
     return sum == 0 ? -INFINITY : sum > 0 ? INFINITY : NAN;
   return copysign(result, x);
 }

@@ -14,7 +14,7 @@ HELPER real sum_of_squares(real4 v) {
 }
 
 HELPER bool is_unsafe(real sum) {
-  return sum < SMALLEST_SAFE_SUM || sum == INFINITY;
+  return !is_finite_from(SMALLEST_SAFE_SUM, sum);
 }
 
 // A factor for the elements that makes an unsafe sum safe, and its reciprocal.
@@ -42,9 +42,10 @@ HELPER real4 direction(real4 v) {
 #define DEFINE_GEOMETRY(vector)                                                                    \
   EXPORT real length(vector v) {                                                                   \
     const real sum = sum_of_squares(v);                                                            \
+    real result = sqrt(sum);                                                                       \
     if (unlikely(is_unsafe(sum)))                                                                  \
-      return sqrt(sum_of_squares(v * rescue(sum))) * undo_rescue(sum);                             \
-    return sqrt(sum);                                                                              \
+      result = sqrt(sum_of_squares(v * rescue(sum))) * undo_rescue(sum);                           \
+    return result;                                                                                 \
   }                                                                                                \
   EXPORT vector normalize(vector v) {                                                              \
     real sum = sum_of_squares(v);                                                                  \

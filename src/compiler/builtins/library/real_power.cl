@@ -36,7 +36,7 @@ HELPER real ordinary_power(real x, real y, real y_low) {
 }
 
 HELPER bool is_unusual(real x, real y) {
-  return !(x > 0 && x < INFINITY && is_finite(y));
+  return !(is_positive_finite(x) && is_finite(y));
 }
 
 // |x|^y, for any arguments.
@@ -58,7 +58,7 @@ HELPER real finish_pow(real x, real y, real ordinary) {
 
 HELPER real finish_powr(real x, real y, real ordinary) {
   if (unlikely(is_unusual(x, y))) {
-    const bool defined = x >= 0 && (x == 1 ? is_finite(y) : y != 0 || (x > 0 && x < INFINITY));
+    const bool defined = x >= 0 && (x == 1 ? is_finite(y) : y != 0 || is_positive_finite(x));
     return defined ? any_power(x, y, ordinary) : NAN;
   }
   return ordinary;
@@ -75,7 +75,7 @@ EXPORT real powr(real x, real y) {
 EXPORT real pown(real x, int n) {
   const Pair y = BY_PRECISION(exact_sum(n & ~255, n & 255), ((Pair){n, 0}));
   real magnitude = ordinary_power(x, y.high, y.low);
-  if (unlikely(is_unusual(fabs(x), 0)))
+  if (unlikely(!is_positive_finite(fabs(x))))
     magnitude = any_power(x, y.high, magnitude);
   return n & 1 ? times_sign(magnitude, x) : magnitude;
 }
@@ -83,7 +83,7 @@ EXPORT real pown(real x, int n) {
 EXPORT real rootn(real x, int n) {
   const real y = 1 / (real)n;
   real magnitude = ordinary_power(x, y, residual(1, y, n) * y);
-  if (unlikely(is_unusual(fabs(x), 0)))
+  if (unlikely(!is_positive_finite(fabs(x))))
     magnitude = any_power(x, y, magnitude);
   return n & 1 ? times_sign(magnitude, x) : n == 0 || x < 0 ? NAN : magnitude;
 }
@@ -124,5 +124,5 @@ EXPORT real cbrt(real x) {
   const real rough = a * guess * guess;
   const real error = mad(-rough, guess, REAL(1));
   const real root = mad(rough * error, mad(error, REAL(5.0 / 9), REAL(2.0 / 3)), rough);
-  return a > 0 && a < INFINITY ? copysign(root * (tiny ? REAL(0x1p-32) : 1), x) : x;
+  return is_positive_finite(a) ? copysign(root * (tiny ? REAL(0x1p-32) : 1), x) : x;
 }

@@ -1,29 +1,26 @@
 // The error and gamma functions.
 #include "exponential.h"
 
+// For a positive a. The fit ends where the result is zero.
+HELPER real upper_tail(real a) {
+  a = min(BY_PRECISION(10.2f, 27.5), a);
+  return scaled_exp(erfc_fit(a), exact_product(-a, a));
+}
+
+EXPORT real erfc(real x) {
+  const real tail = upper_tail(fabs(x));
+  return x < 0 ? 2 - tail : tail;
+}
+
+EXPORT real erf(real x) {
 #if REAL_BITS == 32
-EXPORT float erf(float x) {
   // From here on the result is 1.
   const float a = min(3.875f, fabs(x));
   return copysign(a == 3.875f ? 1 : min(1.0f, a * erf_fit(a * a)), x);
-}
-
-EXPORT float erfc(float x) {
-  const float a = min(10.2f, fabs(x));
-  const float tail = scaled_exp(erfc_fit(a), exact_product(-a, a));
-  return x < 0 ? 2 - tail : tail;
-}
 #else
-double libclc_erf(double x) __asm__(LIBCLC("erf"));
-double libclc_erfc(double x) __asm__(LIBCLC("erfc"));
-
-EXPORT double erf(double x) {
-  return copysign(libclc_erf(x), x);
-}
-EXPORT double erfc(double x) {
-  return libclc_erfc(x);
-}
+  return fabs(x) < 1 ? x * small_erf_fit(x * x) : copysign(1 - upper_tail(fabs(x)), x);
 #endif
+}
 
 real libclc_lgamma_r(real x, int* sign) __asm__(LIBCLC("lgamma_r") "Pi");
 
