@@ -1,7 +1,9 @@
+add_subdirectory(data)
+
 # Everything but main() is a library, which tests and fuzz targets can link too.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-tenon_library(cli SOURCES ${sources})
+tenon_library(cli SOURCES ${sources} LINKS tenon_data tenon_api)
 # Optimising CLI11 would triple this file's build time, to save microseconds.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
                                                         SKIP_PRECOMPILE_HEADERS ON)
@@ -9,5 +11,3 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
 add_executable(tenon_command main.cpp)
 set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_command PRIVATE tenon_cli)
-set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS
-                                                   TENON_VERSION="${PROJECT_VERSION}")

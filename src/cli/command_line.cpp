@@ -43,6 +43,13 @@ void CommandLine::footer(const std::string& text) {
   app_->footer(text);
 }
 
+std::vector<std::string> CommandLine::take_rest() {
+  const auto dashes = std::ranges::find(words_, "--");
+  std::vector<std::string> rest(std::ranges::next(dashes, 1, words_.end()), words_.end());
+  words_.erase(dashes, words_.end());
+  return rest;
+}
+
 void CommandLine::parse() {
   std::ranges::reverse(words_); // CLI11 takes them from the back.
   try {

@@ -41,6 +41,9 @@ public:
   // Text for the end of --help.
   void footer(const std::string& text);
 
+  // The words after "--", untouched: CLI11 would split one in brackets at its commas.
+  std::vector<std::string> take_rest();
+
   // Throws Exit after --help or a usage error.
   void parse();
 

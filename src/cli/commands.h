@@ -6,6 +6,11 @@
 
 namespace tenon::cli {
 
+int cache_command(CommandLine& line);
+int check_command(CommandLine& line);
+int compile_command(CommandLine& line);
+int devices_command(CommandLine& line);
+int run_command(CommandLine& line);
 int version_command(CommandLine& line);
 
 } // namespace tenon::cli

@@ -13,16 +13,16 @@ public:
 };
 
 template <class... Args>
-[[noreturn]] void fail(fmt::format_string<const Args&...> format, const Args&... arguments) {
-  throw Failure(fmt::vformat(format, fmt::make_format_args(arguments...)));
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... arguments) {
+  throw Failure(fmt::format(format, std::forward<Args>(arguments)...));
 }
 
-// Runs `action`, and puts "subject: " before the message of a Failure.
+// Runs `action`, and puts "subject: " before the message of what it throws.
 template <class Action>
 decltype(auto) about(std::string_view subject, const Action& action) {
   try {
     return action();
-  } catch (const Failure& failure) {
+  } catch (const std::runtime_error& failure) {
     fail("{}: {}", subject, failure.what());
   }
 }

@@ -1,5 +1,6 @@
 #include "cli/files.h"
 
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -83,6 +84,13 @@ void write_file(const std::string& path, ByteView contents) {
     fs::remove(temporary, error);
     fail_to("write", path, cause);
   }
+}
+
+std::string extension_of(std::string_view path) {
+  std::string extension = fs::path(path).extension();
+  for (char& letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
 }
 
 } // namespace tenon::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "support/bytes.h"
 
@@ -14,5 +15,8 @@ void write_file(const std::string& path, ByteView contents);
 
 // To find out before the work is done, not after.
 void require_writable(const std::string& path);
+
+// In lower case, with its dot.
+std::string extension_of(std::string_view path);
 
 } // namespace tenon::cli

@@ -16,6 +16,11 @@ struct Subcommand {
 };
 
 constexpr Subcommand subcommands[] = {
+    {"run", run_command, "Run a kernel, with no host program"},
+    {"check", check_command, "Run a program, and report its kernels' faults"},
+    {"compile", compile_command, "Compile sources to a program binary"},
+    {"devices", devices_command, "List the devices"},
+    {"cache", cache_command, "Show or clear the cache of compiled kernels"},
     {"version", version_command, "Print Tenon's version"},
 };
 
