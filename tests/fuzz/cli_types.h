@@ -11,7 +11,7 @@ inline const std::vector<abi::LayoutRef>& sample_layouts() {
   static const std::vector<abi::LayoutRef> layouts = [] {
     using enum abi::Scalar;
     using abi::TypeKind;
-    const auto make = [](abi::Type type) { return std::make_shared<const abi::Type>(type); };
+    const auto make = [](const abi::Type& type) { return std::make_shared<const abi::Type>(type); };
     const auto scalar = [&](abi::Scalar of) { return make({.scalar = of}); };
     const auto vector = [&](abi::Scalar of, uint64_t lanes) {
       return make({.kind = TypeKind::Vector, .scalar = of, .count = lanes});

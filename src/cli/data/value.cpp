@@ -8,7 +8,6 @@
 namespace tenon::cli {
 namespace {
 
-using abi::Layout;
 using abi::TypeKind;
 
 constexpr uint64_t max_value_size = 1 << 20;
