@@ -10,7 +10,6 @@ using namespace llvm;
 constexpr auto fixed_arguments = std::to_array<StringLiteral>({
     "-triple=spir64-unknown-unknown",
     "-xcl",
-    "-cl-std=CL1.2",
     "-cl-kernel-arg-info",
     "-fdeclare-opencl-builtins",
     "-nostdsysteminc",
@@ -45,6 +44,12 @@ constexpr auto known_to_clang = std::to_array<StringLiteral>({
     "__opencl_c_int64",
 });
 
+// OpenCL C 2.0 has these whatever the device says, but Clang declares their built-ins only if told.
+constexpr StringLiteral implied_by_version_2 =
+    ",+__opencl_c_generic_address_space,+__opencl_c_program_scope_global_variables"
+    ",+__opencl_c_atomic_order_acq_rel,+__opencl_c_atomic_order_seq_cst"
+    ",+__opencl_c_atomic_scope_device,+__opencl_c_atomic_scope_all_devices";
+
 } // namespace
 
 std::vector<std::string> clang_arguments(const BuildOptions& options,
@@ -65,7 +70,10 @@ std::vector<std::string> clang_arguments(const BuildOptions& options,
     else
       arguments.push_back("-D" + name);
   }
+  if (options.language == "CL2.0")
+    enabled += implied_by_version_2;
   arguments.push_back(enabled);
+  arguments.push_back("-cl-std=" + options.language);
 
   append_range(arguments, options.clang_arguments);
   arguments.emplace_back("-I.");

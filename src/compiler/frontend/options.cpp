@@ -117,7 +117,7 @@ std::optional<BuildOptions> parse_options(StringRef text, Diagnostics& diagnosti
       if (!is_contained(language_versions, word.upper()))
         return refuse("unknown language version '" + word + "'; there are " +
                       join(language_versions, ", "));
-      options.clang_arguments.push_back("-cl-std=" + word.upper());
+      options.language = word.upper();
     } else if (word.starts_with("-W") && !word.contains(',')) {
       options.clang_arguments.emplace_back(word);
     } else if (!word.empty()) {

@@ -11,6 +11,7 @@ namespace tenon::compiler {
 
 struct BuildOptions {
   std::vector<std::string> clang_arguments; // For `clang -cc1`.
+  std::string language = "CL1.2";
   bool relaxed_math = false;
   bool contracts_freely = false; // Multiplies and adds may fuse across statements.
   Diagnostics::Warnings warnings = Diagnostics::Warnings::Shown;

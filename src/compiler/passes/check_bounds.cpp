@@ -5,6 +5,7 @@
 #include "compiler/passes/checker.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
+#include "compiler/passes/search_loops.h"
 
 namespace tenon::compiler {
 namespace {
@@ -29,7 +30,8 @@ bool is_true(const Value* condition) {
 class BoundsChecks {
 public:
   explicit BoundsChecks(Checker& checker)
-      : checker_(checker), builder_(checker.function.getContext()),
+      : checker_(checker), stop_flags_(give_search_loops_a_stop(checker)),
+        builder_(checker.function.getContext()),
         likely_(MDBuilder(builder_.getContext()).createLikelyBranchWeights()),
         unlikely_(MDBuilder(builder_.getContext()).createUnlikelyBranchWeights()) {}
 
@@ -109,6 +111,8 @@ private:
       result->addIncoming(&instruction, allowed->getParent());
       result->addIncoming(result_when_refused(instruction, *refused), refused->getParent());
     }
+    for (Value* flag : stop_flags_.lookup(&instruction))
+      IRBuilder<>(refused).CreateStore(builder_.getTrue(), flag);
     instruction.moveBefore(allowed->getIterator());
     return refused;
   }
@@ -125,6 +129,7 @@ private:
   }
 
   Checker& checker_;
+  StopFlags stop_flags_;
   IRBuilder<> builder_;
   MDNode* likely_;
   MDNode* unlikely_;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/TinyPtrVector.h>
+
+#include "compiler/passes/checker.h"
+
+namespace tenon::compiler {
+
+// For a load, the private flags to set when it is refused.
+using StopFlags = llvm::DenseMap<const llvm::Instruction*, llvm::TinyPtrVector<llvm::Value*>>;
+
+// A loop that only the data it reads can end, like `while (a[i] != key) ++i`, would run for ever on
+// the zeros that refused loads give. Makes each such loop also end once a flag of its own is set.
+StopFlags give_search_loops_a_stop(Checker& checker);
+
+} // namespace tenon::compiler
