@@ -23,30 +23,31 @@ public:
 
   // Patches the symbol's fields and nothing else, unless it has that value already. Allocates
   // nothing. If the value does not fit a field, throws LinkError and changes nothing.
-  void bind(SymbolId symbol, uint64_t value) {
-    if (symbol >= values_.size()) [[unlikely]]
-      refuse_unknown(symbol);
-    Value& current = values_[symbol];
-    if (current.bound && current.value == value)
-      return;
-    const PatchPlan::Group group = plan_->groups_[symbol];
-    const std::span patches(plan_->patches_.data() + group.first, group.count);
-    if (group.plain) [[likely]] {
-      uint8_t* const* segments = segments_.data();
-      for (const PatchPlan::Patch& patch : patches)
-        store(patch, segments[patch.segment], value + patch.addend, sizeof(uint64_t));
-    } else {
-      check_and_store(symbol, patches, value);
+  void bind(SymbolId symbol, uint64_t value) { bind(symbol, std::span<const uint64_t>(&value, 1)); }
+
+  // The same for consecutive symbols, one after the other.
+  void bind(SymbolId first, std::span<const uint64_t> values) {
+    if (first + values.size() > states_.size()) [[unlikely]]
+      refuse_unknown(first + values.size() - 1);
+    // Read once: as far as the compiler knows, any store to a segment may change these.
+    State* state = states_.data() + first;
+    const Place* const places = places_.data();
+    for (const uint64_t value : values) {
+      if (!state->is_quick) [[unlikely]] {
+        bind_with_checks(static_cast<SymbolId>(state - states_.data()), value);
+      } else if (state->value != value) {
+        state->value = value;
+        for (const Place& place : std::span(places + state->first, state->count))
+          place.store(value, sizeof(uint64_t));
+      }
+      ++state;
     }
-    if (!current.bound && group.count != 0) [[unlikely]]
-      --unbound_;
-    current = {value, true};
   }
 
-  bool is_bound(SymbolId symbol) const { return values_.at(symbol).bound; }
+  bool is_bound(SymbolId symbol) const { return states_.at(symbol).is_bound; }
 
   std::optional<uint64_t> value_of(SymbolId symbol) const {
-    return is_bound(symbol) ? std::optional(values_[symbol].value) : std::nullopt;
+    return is_bound(symbol) ? std::optional(states_[symbol].value) : std::nullopt;
   }
 
   // Throws LinkError, with the names, if a symbol that has fields was never bound.
@@ -58,26 +59,36 @@ public:
   const PatchPlan& plan() const { return *plan_; }
 
 private:
-  struct Value {
-    uint64_t value = 0;
-    bool bound = false;
+  // A patch of the plan, with this copy's addresses worked in.
+  struct Place {
+    uint8_t* address;
+    uint64_t addend;
+    uint64_t mask;
+    int rotation;
+
+    void store(uint64_t value, size_t size) const {
+      uint64_t bits = 0;
+      std::memcpy(&bits, address, size);
+      bits ^= (bits ^ std::rotl(value + addend, rotation)) & mask;
+      std::memcpy(address, &bits, size);
+    }
   };
 
-  static void store(const PatchPlan::Patch& patch, uint8_t* segment, uint64_t value, size_t size) {
-    uint8_t* place = segment + patch.offset;
-    uint64_t bits = 0;
-    std::memcpy(&bits, place, size);
-    bits ^= (bits ^ std::rotl(value, patch.rotation)) & patch.mask;
-    std::memcpy(place, &bits, size);
-  }
+  struct State {
+    uint64_t value = 0;
+    uint32_t first = 0;
+    uint32_t count = 0;
+    bool is_bound = false;
+    bool is_quick = false; // Bound, and all of its places take any value and have their 8 bytes.
+  };
 
-  void check_and_store(SymbolId symbol, std::span<const PatchPlan::Patch> patches, uint64_t value);
-  [[noreturn]] void refuse_unknown(SymbolId symbol) const;
+  void bind_with_checks(SymbolId symbol, uint64_t value);
+  [[noreturn]] void refuse_unknown(size_t symbol) const;
   [[noreturn]] void refuse_unbound() const;
 
   std::shared_ptr<const PatchPlan> plan_;
-  std::vector<uint8_t*> segments_;
-  std::vector<Value> values_;
+  std::vector<Place> places_;
+  std::vector<State> states_;
   size_t unbound_ = 0;
 };
 

@@ -75,7 +75,7 @@ void PatchPlan::add(const Relocation& field) {
   const uint64_t segment_size = segment_sizes_[field.segment];
   const auto size = static_cast<uint8_t>(std::min<uint64_t>(segment_size, 8));
   const bool checked = field.part == Part::Whole && field.width < 64;
-  group.plain = group.plain && size == 8 && !checked && !field.relative;
+  group.plain = group.plain && size == 8 && !checked;
 
   for (unsigned done = 0; done < field.width;) {
     const uint64_t bit = field.bit_offset + done;

@@ -58,7 +58,7 @@ private:
   struct Group {
     uint32_t first = 0;
     uint32_t count = 0;
-    bool plain = true; // All are absolute, take any value and have their 8 bytes.
+    bool plain = true; // All take any value and have their 8 bytes.
   };
 
   void validate(const Relocation& field) const;

@@ -86,6 +86,16 @@ TEST(Request, EachHasItsOwnCopy) {
   EXPECT_EQ(executable->chunks[2].code, Bytes(8, 0xaa));
 }
 
+TEST(Request, BindsEverythingInOneCall) {
+  const ExecutableRef executable = load(sample());
+  Request request(executable);
+  request.bind_all(std::array<uint64_t, 8>{0x12345678, 0xaaaaaaaa, 0x04030201, 0x0807060500000000,
+                                           1, 0x0d0c0b0a, 0, 0});
+  for (size_t chunk = 0; chunk < 3; ++chunk)
+    EXPECT_EQ(chunk_of(request, chunk), chunk_of(bound_request(executable), chunk));
+  EXPECT_ERROR(LinkError, request.bind_all(std::array<uint64_t, 7>{}), "takes 8 addresses");
+}
+
 TEST(Request, NamesWhatIsMissingOrWrong) {
   const ExecutableRef executable = load(sample());
   Request request(executable);
@@ -140,7 +150,7 @@ TEST(Model, RefusesBadExecutables) {
       {[](Stored& e) { e.sent_chunk = 3; }, "sends chunk 3"},
       {[](Stored& e) { e.type = 3; }, "3 is not a known type"},
       {[](Stored& e) { e.batch_size = 0; }, "the batch size is 0"},
-      {[](Stored& e) { e.batch_size = INT32_MAX; }, "unpacks to more than"},
+      {[](Stored& e) { e.batch_size = INT32_MAX; }, "limit of 65536 addresses"},
       {[](Stored& e) { e.outputs[1].name = "state"; }, "two outputs are named 'state'"},
       {[](Stored& e) { e.inputs[0].data_type = DataType{6}; }, "6 is not a known data type"},
       {[](Stored& e) { e.chunks = {{Bytes(1 << 20)}}, e.copies_of_chunks = 1000; }, "unpacks to"},

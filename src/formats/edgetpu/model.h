@@ -36,6 +36,14 @@ constexpr std::string_view name_of(Memory memory) {
   return memory_names[static_cast<size_t>(memory)];
 }
 
+constexpr std::string_view name_of(Half half) {
+  return half == Half::Low ? "low" : "high";
+}
+
+constexpr std::string_view name_of(Direction direction) {
+  return direction == Direction::ToDevice ? "to_device" : "to_host";
+}
+
 // A buffer whose address an executable needs.
 struct Target {
   Memory memory = Memory::Parameters;
@@ -118,6 +126,8 @@ struct Executable {
     return static_cast<link::SymbolId>(2 + (layers_before + target.layer) * batch_size +
                                        target.batch);
   }
+
+  size_t address_count() const { return plan->symbol_count(); }
 
   // "scratch", "input image:0", and in a batched executable "input image:0[2]".
   std::string describe(Target target) const;

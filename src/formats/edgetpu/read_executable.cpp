@@ -11,6 +11,7 @@ using formats::flat::present;
 
 constexpr uint32_t field_width = 32;
 constexpr size_t max_chunks = 65536; // Each takes a page of every request.
+constexpr size_t max_addresses = 65536;
 constexpr uint32_t interrupt_count = 4;
 
 uint32_t at_least(int32_t least, int32_t value, std::string_view what) {
@@ -47,6 +48,10 @@ public:
         budget_.read_each(stored.outputs(), std::bind_front(&ExecutableReader::read_layer, this));
     index_layers(Memory::Input);
     index_layers(Memory::Output);
+    if (layers_.size() * result_.batch_size > max_addresses)
+      refuse("its {} inputs and outputs, with a batch size of {}, take more than the limit of {} "
+             "addresses",
+             layers_.size(), result_.batch_size, max_addresses);
 
     if (stored.chunks() != nullptr && stored.chunks()->size() > max_chunks)
       refuse("it has {} chunks; the limit is {}", stored.chunks()->size(), max_chunks);

@@ -7,7 +7,8 @@
 namespace tenon::edgetpu {
 
 Request::Request(ExecutableRef executable)
-    : executable_(std::move(executable)), linker_(copy_chunks()) {}
+    : executable_(std::move(executable)), address_count_(executable_->address_count()),
+      linker_(copy_chunks()) {}
 
 link::Linker Request::copy_chunks() {
   size_t page_count = 0;
@@ -67,6 +68,11 @@ void Request::refuse_batch(Port port, size_t count) const {
   throw link::LinkError(fmt::format(
       "{} '{}' takes one address for each batch element: the batch size is {}, but it was given {}",
       name_of(port.memory), executable_->layer(port).name, executable_->batch_size, count));
+}
+
+void Request::refuse_count(size_t count) const {
+  throw link::LinkError(
+      fmt::format("the executable takes {} addresses, but was given {}", address_count_, count));
 }
 
 void Request::refuse_target(Target target) const {

@@ -33,14 +33,20 @@ public:
   void bind(Port port, std::span<const uint64_t> addresses) {
     if (addresses.size() != executable_->batch_size) [[unlikely]]
       refuse_batch(port, addresses.size());
-    link::SymbolId symbol = checked_symbol({port.memory, port.layer});
-    for (const uint64_t address : addresses)
-      linker_.bind(symbol++, address);
+    linker_.bind(checked_symbol({port.memory, port.layer}), addresses);
   }
 
   // Binds one element of the batch.
   void bind(Port port, uint32_t batch, uint64_t address) {
     linker_.bind(checked_symbol({port.memory, port.layer, batch}), address);
+  }
+
+  // Binds everything in one call, which is the quickest way. Each address is at the index that
+  // Executable::symbol_of gives, and there are Executable::address_count() of them.
+  void bind_all(std::span<const uint64_t> addresses) {
+    if (addresses.size() != address_count_) [[unlikely]]
+      refuse_count(addresses.size());
+    linker_.bind(0, addresses);
   }
 
   // The linked instructions, each chunk at a multiple of chunk_alignment. They stay where they are
@@ -73,9 +79,11 @@ private:
   link::Linker copy_chunks();
   void require_complete() const;
   [[noreturn]] void refuse_batch(Port port, size_t count) const;
+  [[noreturn]] void refuse_count(size_t count) const;
   [[noreturn]] void refuse_target(Target target) const;
 
   ExecutableRef executable_;
+  size_t address_count_;
   std::unique_ptr<Page[]> pages_;
   std::vector<ByteView> chunks_;
   link::Linker linker_;
