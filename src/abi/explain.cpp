@@ -39,8 +39,8 @@ public:
     if (wanted.size == given.size)
       return std::nullopt;
     if (wanted.fields.empty())
-      return fmt::format("{}{}, which takes {} bytes", subject(path), with_article(*wanted.type),
-                         wanted.size);
+      return fmt::format("{}{}, aligned to {} and {} bytes long", subject(path),
+                         with_article(*wanted.type), wanted.align, wanted.size);
     return aligned_member(&wanted, wanted.align, path);
   }
 

@@ -10,6 +10,9 @@ int cache_command(CommandLine& line);
 int check_command(CommandLine& line);
 int compile_command(CommandLine& line);
 int devices_command(CommandLine& line);
+int inspect_command(CommandLine& line);
+int layout_command(CommandLine& line);
+int link_command(CommandLine& line);
 int run_command(CommandLine& line);
 int version_command(CommandLine& line);
 

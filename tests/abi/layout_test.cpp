@@ -1,4 +1,4 @@
-// tests/cli/test_layout.py compares layouts with Clang's and glslang's.
+// tests/cli/test_layout_oracles.py compares layouts with Clang's and glslang's.
 #include "../error_of.h"
 #include "abi/bindings.h"
 #include "abi/explain.h"
@@ -111,12 +111,13 @@ TEST(Explanation, FindsTheLikelyCause) {
       {particle(), 24, "under align4 rules"},
       {particle(), 8, "size of a pointer"},
       {particle(), 21, "declares the type differently"},
-      {struct_of({{"p", float3}, {"q", i32}}), 16, "`p` is a float3, which takes 16 bytes"},
+      {struct_of({{"p", float3}, {"q", i32}}), 16,
+       "`p` is a float3, aligned to 16 and 16 bytes long"},
       {struct_of({{"n", i32}, {"all", array_of(particle(), 2)}}), 44, "`all[].position` is a"},
       {struct_of({{"n", i32}, {"d", scalar(Scalar::F64)}}), 12, "i386 rules; `d` is a double"},
       {struct_of({{"n", i32}, {"c", scalar(Scalar::I8)}}), 5, "packed rules; `n` is an int"},
       {struct_of({{"a", i32}, {"b", i32}, {"c", i32}, {"d", i32}}), 12, "without `d`"},
-      {float3, 12, "it is a float3, which takes 16 bytes"},
+      {float3, 12, "it is a float3, aligned to 16 and 16 bytes long"},
       {vector_of(Scalar::F32, 4), 8, "2 of its elements, but it has 4"},
       {scalar(Scalar::F32), 8, "passed a double"},
       {i32, 8, "size_t"},

@@ -1,0 +1,40 @@
+#include <algorithm>
+
+#include "cli/build.h"
+#include "cli/commands.h"
+#include "cli/failure.h"
+#include "cli/files.h"
+#include "cli/inputs.h"
+#include "cli/reports.h"
+
+namespace tenon::cli {
+
+int inspect_command(CommandLine& line) {
+  std::string path;
+  bool json = false;
+  line.option("FILE", path, "OpenCL C source, a program binary, or an Edge TPU model or package",
+              Need::Required);
+  line.flag("--json", json, "Print JSON");
+  const BuildOptions options(line);
+  line.parse();
+
+  const auto show = [&](const auto& subject) { json ? print_json(subject) : print_text(subject); };
+  const Bytes file = read_file(path);
+  const bool is_text = std::ranges::find(file, 0) == file.end();
+  if (formats::looks_like_binary(file)) {
+    show(about(path, [&] { return formats::decode_binary(file); }));
+  } else if (extension_of(path) == ".tflite" || (!is_text && edgetpu::looks_like_model(file))) {
+    show(about(path, [&] { return edgetpu::read_model(file); }));
+  } else if (is_text && !file.empty()) {
+    const formats::BuildReply reply =
+        describe_source(path, {file.begin(), file.end()}, options.text());
+    report_build(path, reply);
+    show(reply.abi);
+  } else {
+    fail("{} is {}", path,
+         file.empty() ? "empty" : "not OpenCL C source, a program binary or an Edge TPU model");
+  }
+  return 0;
+}
+
+} // namespace tenon::cli
