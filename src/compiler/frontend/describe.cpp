@@ -119,7 +119,7 @@ abi::ProgramAbi describe(Module& module, Diagnostics& diagnostics) {
     list_allocations(*kernel, reach, variables);
     program.kernels.push_back(std::move(*kernel));
   }
-  // This changes functions that kernels share, so it comes after all are measured.
+  // This simplifies functions that kernels share, so it comes after all are measured.
   Flattener flattener(diagnostics.settings().check);
   for (auto [kernel, object, reach] : zip(program.kernels, kernels, reaches))
     assign_slots(

@@ -42,9 +42,9 @@ void drop_promises(Function& callee) {
 
 // Clang's kernel only calls the function that has its body. Its structs are already the work-item's
 // own, and need no second copy. Other calls of that function say `byval` themselves.
-void hand_over_structs(CallInst& call) {
+void hand_over_structs(CallBase& call) {
   Function& callee = *call.getCalledFunction();
-  if (!callee.getName().starts_with(kernel_body_prefix))
+  if (callee.getName() != (kernel_body_prefix + call.getCaller()->getName()).str())
     return;
   for (const Use& argument : call.args()) {
     const auto* parameter = dyn_cast<Argument>(argument.get());
@@ -65,7 +65,7 @@ Flattener::Flattener(formats::CheckLevel check) : checked_(check != formats::Che
 }
 
 void Flattener::flatten_kernel(Function& kernel) {
-  if (flattened_.contains(&kernel))
+  if (prepared_.contains(&kernel))
     return;
   // The inliner would fold a read from past the end of a constant table.
   SmallVector<GlobalVariable*> hidden;
@@ -73,14 +73,15 @@ void Flattener::flatten_kernel(Function& kernel) {
     for (GlobalVariable* global : ReachFinder().from({&kernel}).globals)
       if (global->isConstant())
         hidden.emplace_back(global)->setExternallyInitialized(true);
-  flatten(kernel);
+  prepare(kernel);
+  inline_calls(kernel);
   resolve_generic_pointers(kernel);
   for (GlobalVariable* global : hidden)
     global->setExternallyInitialized(false);
 }
 
-void Flattener::flatten(Function& function) {
-  if (!flattened_.insert(&function).second)
+void Flattener::prepare(Function& function) {
+  if (!prepared_.insert(&function).second)
     return;
   EliminateUnreachableBlocks(function);
   // The library has no debug locations, and takes care of its own divisions.
@@ -88,37 +89,34 @@ void Flattener::flatten(Function& function) {
     narrow_component_stores(function);
     make_division_safe(function);
   }
-  // Constant arguments prune a callee as it is copied.
+  // Constant arguments then prune a callee as it is copied.
   promote_unchecked_variables(function);
-  inline_calls(function);
+  if (function.hasFnAttribute(outlined_attribute))
+    inline_calls(function);
 }
 
 void Flattener::inline_calls(Function& function) {
-  bool inlined = false;
-  // Backwards, so that splitting a block never moves the same instructions twice.
-  const SmallVector<CallInst*> calls = all_of_kind<CallInst>(function);
-  for (CallInst* call : reverse(calls)) {
-    Function* callee = call->getCalledFunction();
-    if (callee == nullptr || callee->isDeclaration())
+  // Taken from the back, so that splitting a block never moves the same instructions twice.
+  SmallVector<CallBase*> calls = all_of_kind<CallBase>(function);
+  while (!calls.empty()) {
+    CallBase& call = *calls.pop_back_val();
+    Function& callee = *call.getCalledFunction();
+    if (callee.isDeclaration())
       continue;
-    flatten(*callee);
-    call->setCallingConv(callee->getCallingConv());
-    if (callee->hasFnAttribute(outlined_attribute))
+    prepare(callee);
+    call.setCallingConv(callee.getCallingConv());
+    if (callee.hasFnAttribute(outlined_attribute))
       continue;
-    drop_promises(*callee);
-    if (is_kernel(function))
-      hand_over_structs(*call);
+    drop_promises(callee);
+    hand_over_structs(call);
     InlineFunctionInfo info;
-    const InlineResult result = InlineFunction(*call, info);
-    if (!result.isSuccess())
-      reportFatalInternalError("cannot inline " + callee->getName() + ": " +
+    if (const InlineResult result = InlineFunction(call, info); !result.isSuccess())
+      reportFatalInternalError("cannot inline " + callee.getName() + ": " +
                                result.getFailureReason());
-    inlined = true;
+    calls.append(info.InlinedCallSites);
   }
-  if (inlined) {
-    EliminateUnreachableBlocks(function);
-    promote_unchecked_variables(function);
-  }
+  EliminateUnreachableBlocks(function);
+  promote_unchecked_variables(function);
 }
 
 void Flattener::promote_variables(Function& function) {

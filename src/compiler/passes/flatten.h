@@ -1,4 +1,5 @@
-// Inlining, from the leaves up, so that each function is simplified once however often it is used.
+// Inlining at a cost that grows with the result: each function is simplified once, however often it
+// is used, and then copied straight into the kernel.
 #pragma once
 
 #include <llvm/ADT/SmallPtrSet.h>
@@ -15,8 +16,7 @@ public:
   explicit Flattener(formats::CheckLevel check);
 
   // Inlines every callee that has a body and is not outlined, makes plain variables SSA values,
-  // resolves generic pointers where it can and makes division safe. Callees are flattened too.
-  // There must be no recursion.
+  // resolves generic pointers where it can and makes division safe. There must be no recursion.
   void flatten_kernel(llvm::Function& kernel);
 
   // Inlines the calls that later passes have added to a flattened function.
@@ -25,13 +25,13 @@ public:
   void promote_variables(llvm::Function& function);
 
 private:
-  void flatten(llvm::Function& function);
+  void prepare(llvm::Function& function);
   void promote_unchecked_variables(llvm::Function& function);
   void resolve_generic_pointers(llvm::Function& function);
 
   bool checked_;
   llvm::FunctionAnalysisManager analyses_;
-  llvm::SmallPtrSet<llvm::Function*, 32> flattened_;
+  llvm::SmallPtrSet<llvm::Function*, 32> prepared_;
 };
 
 } // namespace tenon::compiler
