@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+
 from random_types import HOST_PRELUDE, OPENCL_PRELUDE, random_records
 
 RECORDS = random_records(2000, seed=1)
