@@ -45,7 +45,10 @@ bool print_lowered(StringRef file, std::string options, formats::CheckLevel chec
       .sources = {{(*source)->getBufferIdentifier().str(), (*source)->getBuffer().str()}},
       .options = std::move(options),
       .working_folder = std::filesystem::current_path(),
-      .features = {{"cl_khr_fp64"},
+      .features = {{"cl_khr_fp64", "cl_khr_global_int32_base_atomics",
+                    "cl_khr_global_int32_extended_atomics", "cl_khr_local_int32_base_atomics",
+                    "cl_khr_local_int32_extended_atomics", "cl_khr_int64_base_atomics",
+                    "cl_khr_int64_extended_atomics"},
                    {"__opencl_c_fp64", "__opencl_c_generic_address_space",
                     "__opencl_c_program_scope_global_variables"}},
       .settings = {.check = check, .verify = true}};

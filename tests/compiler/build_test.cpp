@@ -105,8 +105,9 @@ TEST(Options, AllStandardOnesAreAccepted) {
 }
 
 TEST(Options, QuotesAndSpaces) {
-  EXPECT_TRUE(builds(build("kernel void k() { char c[A + B + C + sizeof S == 10 ? 1 : -1]; T t; }",
-                           R"x(-D A=1 -DB="(1 + 1)" -D 'C=3' -DS=\"abc\" -DT=unsigned\ int)x")));
+  EXPECT_TRUE(builds(
+      build("kernel void k() { char c[A + B + C + sizeof S == E ? 1 : -1]; T t; }",
+            R"x(-D A=1 -DB="(1 + 1)" -D 'C=3 * 1' -DE='\n' -DS=\"abc\" -DT=unsigned\ int)x")));
 }
 
 TEST(Options, BadOnesAreNamed) {

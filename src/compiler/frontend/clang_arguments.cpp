@@ -70,6 +70,8 @@ std::vector<std::string> clang_arguments(const BuildOptions& options,
     else
       arguments.push_back("-D" + name);
   }
+  if (!is_contained(features.c_features, "__opencl_c_images"))
+    arguments.emplace_back("-U__IMAGE_SUPPORT__");
   if (options.language == "CL2.0")
     enabled += implied_by_version_2;
   arguments.push_back(enabled);

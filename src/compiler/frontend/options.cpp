@@ -63,12 +63,13 @@ std::optional<std::vector<std::string>> split_words(StringRef text) {
       in_word = false;
       continue;
     }
-    if (!std::exchange(in_word, true))
+    const bool starts_word = !std::exchange(in_word, true);
+    if (starts_word)
       words.emplace_back();
-    const StringRef escapable = quote == 0 ? "\"'\\ " : quote == '"' ? "\"\\" : "";
+    const StringRef escapable = quote == 0 ? "\"\\ " : quote == '"' ? "\"\\" : "";
     if (letter == '\\' && at + 1 < text.size() && escapable.contains(text[at + 1]))
       words.back() += text[++at];
-    else if (quote == 0 && (letter == '"' || letter == '\''))
+    else if (quote == 0 && (letter == '"' || (letter == '\'' && starts_word)))
       quote = letter;
     else if (quote != 0 && letter == quote)
       quote = 0;

@@ -17,8 +17,9 @@ struct BuildOptions {
   Diagnostics::Warnings warnings = Diagnostics::Warnings::Shown;
 };
 
-// Words are split as a shell would, apart from a backslash, which escapes only a quote, a space or
-// itself. Returns nothing after an error.
+// Double quotes keep spaces in a word, and so do single ones round a whole word; elsewhere those
+// are text, as in -DC='a'. A backslash escapes only a double quote, a space or itself. Returns
+// nothing after an error.
 std::optional<BuildOptions> parse_options(llvm::StringRef text, Diagnostics& diagnostics);
 
 } // namespace tenon::compiler

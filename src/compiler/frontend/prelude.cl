@@ -3,10 +3,6 @@
 
 #include "opencl-c-base.h"
 
-#ifndef __opencl_c_images
-#undef __IMAGE_SUPPORT__
-#endif
-
 // The size queries. A generic overload beside the others would make calls ambiguous.
 #ifdef __opencl_c_generic_address_space
 #define TENON_QUERY(name)                                                                          \
