@@ -1,0 +1,174 @@
+#include "compiler/targets/cpu/cost_model.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+constexpr unsigned max_parts = 4;
+constexpr uint64_t private_cache_bytes = 16 << 10; // Half of a first-level cache.
+constexpr uint64_t max_vector_instructions = 4000; // About what the instruction caches hold.
+constexpr double assumed_trips = 10;
+
+unsigned registers_for(const Value& value) {
+  unsigned count = 0;
+  for (Type* leaf : leaf_types(value.getType()))
+    count += leaf->isPointerTy() || leaf->getScalarSizeInBits() > 32 ? 2 : 1;
+  return count;
+}
+
+// In instructions for one vector of work-items.
+class Estimate {
+public:
+  Estimate(const ShapeAnalysis& shapes, const VectorUnit& unit, unsigned lanes)
+      : shapes_(shapes), unit_(unit), lanes_(lanes) {
+    for (const BasicBlock* block : shapes.blocks()) {
+      const Loop* loop = shapes.loops().getLoopFor(block);
+      const double runs = std::pow(assumed_trips, shapes.loops().getLoopDepth(block));
+      const double waste = idle_lane_factor(loop);
+      for (const Instruction& instruction : *block) {
+        if (isa<PHINode, GetElementPtrInst, SExtInst, ZExtInst, TruncInst, BitCastInst, FreezeInst>(
+                instruction))
+          continue;
+        scalar += runs * lanes * members(instruction);
+        vector += runs * waste * vector_cost(instruction);
+        size += shapes.shape(&instruction).is_affine() ? 0 : members(instruction);
+      }
+    }
+  }
+
+  double scalar = 0;
+  double vector = 0;
+  uint64_t size = 0; // Of the code, for each part.
+
+private:
+  static unsigned members(const Instruction& instruction) {
+    return isa<LoadInst, StoreInst>(instruction) ? leaf_types(getLoadStoreType(&instruction)).size()
+                                                 : 1;
+  }
+
+  // A loop runs until its slowest lane is done, unless its counts follow the ids.
+  double idle_lane_factor(const Loop* loop) const {
+    for (; loop != nullptr; loop = loop->getParentLoop()) {
+      SmallVector<BasicBlock*> exiting;
+      loop->getExitingBlocks(exiting);
+      for (const BasicBlock* block : exiting)
+        if (shapes_.shape(cast<BranchInst>(block->getTerminator())->getCondition()).is_varying())
+          return 2;
+    }
+    return 1;
+  }
+
+  double vector_cost(const Instruction& instruction) const {
+    const Value* pointer = accessed_pointer(instruction);
+    if (pointer != nullptr && !instruction.isAtomic())
+      return access_cost(instruction, shapes_.shape(pointer));
+    if (pointer != nullptr)
+      return shapes_.shape(pointer).is_uniform() ? 8 : 2.5 * lanes_;
+    if (isa<ExtractElementInst, InsertElementInst>(instruction))
+      return 0;
+    if (instruction.getType()->isVoidTy() || shapes_.shape(&instruction).is_affine())
+      return 1;
+    const bool is_long = instruction.getType()->isIntegerTy(64);
+    if ((isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction)) ||
+        (is_long && instruction.isIntDivRem()))
+      return 2.5 * lanes_;
+    return is_long && instruction.getOpcode() == Instruction::Mul ? 8 : registers_for(instruction);
+  }
+
+  double access_cost(const Instruction& access, Shape address) const {
+    const auto bytes =
+        static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+    if (address.is_flat() ||
+        (address.is_affine() && address.stride == bytes && members(access) == 1))
+      return 1;
+    const double pieces = static_cast<double>(divide_up(bytes, 16));
+    if (address.is_affine())
+      return 1.5 * lanes_ * pieces;
+    const bool has_gather = isa<LoadInst>(access) && unit_.has_fast_gather && members(access) == 1;
+    return (has_gather ? 1.5 : 2.5) * lanes_ * pieces;
+  }
+
+  const ShapeAnalysis& shapes_;
+  const VectorUnit& unit_;
+  unsigned lanes_;
+};
+
+// The most vector registers that one part keeps busy, in the deepest loops. Values from outside
+// those are left out: they can be read from memory at little cost.
+unsigned register_pressure(const ShapeAnalysis& shapes) {
+  unsigned deepest = 0;
+  for (const BasicBlock* block : shapes.blocks())
+    deepest = std::max(deepest, shapes.loops().getLoopDepth(block));
+  DenseMap<const Instruction*, size_t> position;
+  std::vector<const Instruction*> order;
+  for (const BasicBlock* block : shapes.blocks()) {
+    if (shapes.loops().getLoopDepth(block) != deepest)
+      continue;
+    for (const Instruction& instruction : *block) {
+      position[&instruction] = order.size();
+      order.push_back(&instruction);
+    }
+  }
+
+  std::vector<unsigned> freed(order.size());
+  unsigned live = 0;
+  unsigned most = 0;
+  for (const auto [index, value] : enumerate(order)) {
+    live -= freed[index];
+    if (!shapes.shape(value).is_varying() || isa<ExtractElementInst>(value))
+      continue;
+    size_t end = index;
+    for (const Use& use : value->uses()) {
+      const auto* phi = dyn_cast<PHINode>(use.getUser());
+      end =
+          std::max(end, position.lookup(phi != nullptr ? phi->getIncomingBlock(use)->getTerminator()
+                                                       : cast<Instruction>(use.getUser())));
+    }
+    if (end > index) {
+      live += registers_for(*value);
+      freed[end] += registers_for(*value);
+    }
+    most = std::max(most, live);
+  }
+  return most;
+}
+
+} // namespace
+
+Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_bytes,
+             unsigned requested) {
+  if (requested == 1 || (requested == 0 && group.is_known() && group.row_length() == 1))
+    return {};
+  if (requested != 0)
+    return {std::min(unit.lanes, requested), std::max(1U, requested / unit.lanes)};
+  Width width{unit.lanes, std::min(max_parts, max_width / unit.lanes)};
+  const auto is_too_wide = [&] {
+    return (group.is_known() && width.total() > group.row_length()) ||
+           width.total() * private_bytes > private_cache_bytes;
+  };
+  while (width.parts > 1 && is_too_wide())
+    width.parts /= 2;
+  while (width.lanes > 4 && group.is_known() && width.lanes / 2 >= group.row_length())
+    width.lanes /= 2;
+  return width;
+}
+
+unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest) {
+  const Estimate estimate(shapes, unit, widest.lanes);
+  if (estimate.vector > estimate.scalar)
+    return 0;
+  // Some spilling is cheaper than a stalled pipeline.
+  const unsigned budget = unit.registers * 3 / 2;
+  const unsigned pressure = register_pressure(shapes);
+  const uint64_t period = shapes.guard_period();
+  unsigned parts = widest.parts;
+  while (parts > 1 &&
+         (parts * pressure > budget || parts * estimate.size > max_vector_instructions ||
+          (period != 0 && uint64_t{parts} * widest.lanes > period)))
+    parts /= 2;
+  return parts;
+}
+
+} // namespace tenon::compiler::cpu

@@ -1,0 +1,17 @@
+// How many work-items to run together. These are estimates: any answer gives the same results.
+#pragma once
+
+#include "compiler/targets/cpu/vectorizer/lanes.h"
+#include "compiler/targets/cpu/work_item.h"
+
+namespace tenon::compiler::cpu {
+
+// The most that any region of the kernel will use, which private memory is laid out for.
+// `requested` is the user's total width, or 0.
+Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_bytes,
+             unsigned requested);
+
+// The parts for one region; 0 if it runs faster one work-item at a time.
+unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest);
+
+} // namespace tenon::compiler::cpu

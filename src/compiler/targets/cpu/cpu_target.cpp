@@ -1,0 +1,199 @@
+// The CPU's pipeline, from a program's module to an image of one kernel.
+#include "compiler/targets/cpu/cpu_target.h"
+
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+#include "compiler/passes/lower_kernel.h"
+#include "compiler/targets/cpu/barrier_state.h"
+#include "compiler/targets/cpu/cost_model.h"
+#include "compiler/targets/cpu/entry.h"
+#include "compiler/targets/cpu/machine.h"
+#include "compiler/targets/cpu/object_image.h"
+#include "compiler/targets/cpu/simplify.h"
+#include "compiler/targets/cpu/vectorizer/merge_accesses.h"
+#include "compiler/targets/cpu/vectorizer/stretch_masks.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+// A group runs on one thread, so nothing can come between its accesses to its own memory.
+void drop_group_synchronization(Function& function) {
+  const SyncScope::ID group_scope = function.getContext().getOrInsertSyncScopeID("workgroup");
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    if (const auto* fence = dyn_cast<FenceInst>(&instruction);
+        fence != nullptr && fence->getSyncScopeID() == group_scope) {
+      instruction.eraseFromParent();
+      continue;
+    }
+    const Value* pointer = instruction.isAtomic() ? accessed_pointer(instruction) : nullptr;
+    if (pointer == nullptr ||
+        is_contained({abi::AddressSpace::Global, abi::AddressSpace::Generic},
+                     static_cast<abi::AddressSpace>(pointer->getType()->getPointerAddressSpace())))
+      continue;
+    if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
+      lowerAtomicRMWInst(update);
+    else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+      lowerAtomicCmpXchgInst(exchange);
+    else if (auto* load = dyn_cast<LoadInst>(&instruction))
+      load->setAtomic(AtomicOrdering::NotAtomic);
+    else
+      cast<StoreInst>(instruction).setAtomic(AtomicOrdering::NotAtomic);
+  }
+}
+
+void erase_unused_functions(Module& module) {
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (Function& function : make_early_inc_range(module)) {
+      if (function.use_empty() && (function.hasLocalLinkage() || function.isDeclaration())) {
+        function.eraseFromParent();
+        changed = true;
+      }
+    }
+  }
+}
+
+class Pipeline {
+public:
+  Pipeline(Module& module, const formats::GenerateRequest& request, const Machine& machine,
+           Diagnostics& diagnostics)
+      : module_(module), request_(request), machine_(machine), diagnostics_(diagnostics),
+        optimizer_(machine.target()) {
+    plan_.group = GroupLayout::of(request.kernel, request.variant);
+  }
+
+  void run(formats::GenerateReply& reply) {
+    Function* kernel = lower_kernel(module_, request_.kernel, {machine_.has_fma()}, diagnostics_);
+    if (kernel == nullptr)
+      return;
+    StripDebugInfo(module_);
+    machine_.adopt(module_);
+    Function& item = make_work_item(*kernel, request_.kernel, request_.variant, plan_.group);
+    after("work-item");
+
+    simplify_work_item(item, optimizer_, widest_for(0).total() > 1);
+    place_local_variables(item, request_.kernel, diagnostics_);
+    after("simplify");
+
+    const uint64_t variable_bytes = private_variable_bytes(item);
+    plan_.width = widest_for(variable_bytes);
+    PrivateMemory memory(plan_.width.total());
+    memory.place_variables(item);
+    if (variable_bytes != 0)
+      optimizer_.run(item, "early-cse,instcombine<no-verify-fixpoint>");
+    after("private-memory");
+
+    Regions regions = split_at_barriers(item, optimizer_);
+    after("regions");
+    const BarrierState state = place_slots(regions, memory, optimizer_, plan_.width.lanes);
+    after("barrier-state");
+    if (diagnostics_.failed())
+      return;
+
+    for (const Region& region : regions.list)
+      plan_.regions.push_back(generate_region(region, state));
+    after("vectorize");
+    if (diagnostics_.failed())
+      return;
+
+    plan_.signature = regions.list.front().function;
+    plan_.private_bytes = memory.bytes_per_item();
+    plan_.shared_bytes = state.shared_bytes;
+    finish(build_entry(request_.kernel, plan_));
+    if (diagnostics_.failed())
+      return;
+
+    LoadableCode code = image_from_object(machine_.emit_object(module_), diagnostics_);
+    for (link::Symbol& symbol : code.image.symbols)
+      if (symbol.name == "tenon.entry")
+        symbol.name = request_.kernel.name;
+    reply.image = std::move(code.image);
+    reply.footprint = {plan_.width.total(), plan_.private_bytes, regions.has_barriers(),
+                       code.stack_bytes};
+  }
+
+private:
+  void after(StringRef pass) { diagnostics_.after_pass(pass, module_); }
+
+  Width widest_for(uint64_t private_bytes) const {
+    return widest(machine_.unit(), plan_.group, private_bytes, request_.target.width);
+  }
+
+  RegionCode generate_region(const Region& region, const BarrierState& state) {
+    RegionCode code{.whole = {region.function}, .successors = region.successors};
+    const unsigned lanes = plan_.width.lanes;
+    if (lanes == 1)
+      return code;
+
+    Function& source = *region.function;
+    FunctionAnalysisManager& analyses = optimizer_.fresh_analyses();
+    merge_accesses(ShapeAnalysis(source, state.seeds(), lanes),
+                   analyses.getResult<ScalarEvolutionAnalysis>(source),
+                   analyses.getResult<AAManager>(source));
+    optimizer_.run(source, "dce");
+    after("merge-accesses");
+    const ShapeAnalysis shapes(source, state.seeds(), lanes);
+    const unsigned parts = request_.target.width != 0
+                               ? plan_.width.parts
+                               : choose_parts(shapes, machine_.unit(), plan_.width);
+    if (parts == 0)
+      return code;
+
+    const auto divides_rows = [&](unsigned count) {
+      return plan_.group.is_known() && plan_.group.row_length() % count == 0;
+    };
+    code.step = lanes * parts;
+    code.whole = vectorize(shapes, machine_.unit(), {.width = {lanes, parts}, .may_give_up = true});
+    if (code.whole.can_give_up || !divides_rows(code.step))
+      code.rest = vectorize(shapes, machine_.unit(),
+                            {.width = {lanes, 1}, .is_masked = !divides_rows(lanes)});
+    return code;
+  }
+
+  void finish(Function& entry) {
+    erase_unused_functions(module_);
+    after("entry");
+    for (Function& function : module_) {
+      if (function.isDeclaration() || diagnostics_.failed())
+        continue;
+      drop_group_synchronization(function);
+      optimizer_.run(function,
+                     "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>,"
+                     "loop-mssa(licm<allowspeculation>),early-cse,simplifycfg");
+    }
+    after("clean-up");
+    if (!machine_.unit().has_mask_registers && plan_.width.lanes > 1) {
+      stretch_masks(entry);
+      after("stretch-masks");
+    }
+  }
+
+  Module& module_;
+  const formats::GenerateRequest& request_;
+  const Machine& machine_;
+  Diagnostics& diagnostics_;
+  Optimizer optimizer_;
+  EntryPlan plan_;
+};
+
+} // namespace
+
+formats::GenerateReply generate(Module& module, const formats::GenerateRequest& request) {
+  Diagnostics diagnostics(request.settings);
+  formats::GenerateReply reply;
+  const uint32_t width = request.target.width;
+  if (width > 1 && (width < 4 || width > max_width || !isPowerOf2_32(width)))
+    diagnostics.error("the width is " + Twine(width) + ", but must be 1, 4, 8, 16, 32 or 64");
+  else if (const std::unique_ptr<Machine> machine =
+               Machine::create(request.target.name, diagnostics))
+    Pipeline(module, request, *machine, diagnostics).run(reply);
+  reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
+  reply.log = std::move(diagnostics.log());
+  return reply;
+}
+
+} // namespace tenon::compiler::cpu

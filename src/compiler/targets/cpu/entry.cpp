@@ -1,0 +1,268 @@
+#include "compiler/targets/cpu/entry.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+#include "abi/cpu_entry.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+using Xyz = std::array<Value*, 3>;
+
+class EntryBuilder {
+public:
+  EntryBuilder(const abi::KernelAbi& abi, const EntryPlan& plan)
+      : abi_(abi), plan_(plan), item_(*plan.signature), b_(item_.getContext()),
+        arguments_(item_.arg_size()) {}
+
+  Function& build() {
+    Type* pointer = b_.getPtrTy();
+    Type* constant = b_.getPtrTy(static_cast<unsigned>(abi::AddressSpace::Constant));
+    Type* local = implicit(item_, Implicit::LocalMemory)->getType();
+    entry_ = Function::Create(
+        FunctionType::get(b_.getVoidTy(),
+                          {constant, constant, local, pointer, b_.getInt64Ty(), b_.getInt64Ty()},
+                          false),
+        Function::ExternalLinkage, "tenon.entry", const_cast<Module*>(item_.getParent()));
+    entry_->addFnAttrs(AttrBuilder(b_.getContext(), item_.getAttributes().getFnAttrs()));
+    entry_->setDSOLocal(true);
+    b_.SetInsertPoint(new_block("entry"));
+    for (const Implicit side : {Implicit::SharedIn, Implicit::SharedOut}) {
+      AllocaInst* state = b_.CreateAlloca(ArrayType::get(b_.getInt8Ty(), plan_.shared_bytes));
+      state->setAlignment(Align(abi::base_alignment));
+      set(side, state);
+    }
+    load_arguments();
+    for_each_group();
+    b_.CreateRetVoid();
+
+    for (CallInst* call : calls_) {
+      InlineFunctionInfo info;
+      InlineFunction(*call, info, false, nullptr, /*InsertLifetime=*/false);
+    }
+    return *entry_;
+  }
+
+private:
+  BasicBlock* new_block(const Twine& name) {
+    return BasicBlock::Create(b_.getContext(), name, entry_);
+  }
+
+  Value* get(Implicit which, unsigned dimension = 0) const {
+    return arguments_[implicit_index(item_, which, dimension)];
+  }
+
+  void set(Implicit which, Value* value, unsigned dimension = 0) {
+    Type* type = implicit(item_, which, dimension)->getType();
+    arguments_[implicit_index(item_, which, dimension)] =
+        type->isPointerTy() ? b_.CreateAddrSpaceCast(value, type) : b_.CreateTrunc(value, type);
+  }
+
+  void load_arguments() {
+    const auto field = [&](uint32_t offset) {
+      return b_.CreateInBoundsPtrAdd(entry_->getArg(0), b_.getInt64(offset));
+    };
+    unsigned index = 0;
+    for (const abi::Argument& argument : abi_.arguments) {
+      Type* type = item_.getArg(index)->getType();
+      Value* value = field(argument.offset);
+      if (argument.kind == abi::ArgumentKind::Local)
+        value = b_.CreateInBoundsPtrAdd(entry_->getArg(2), b_.CreateLoad(b_.getInt64Ty(), value));
+      else if (argument.kind != abi::ArgumentKind::Value || !type->isPointerTy())
+        value = b_.CreateAlignedLoad(type, value, Align(1));
+      arguments_[index++] = value;
+    }
+    for (const abi::Binding& binding : abi_.bindings) {
+      if (binding.resource == abi::Resource::Argument)
+        continue;
+      arguments_[index] = b_.CreateLoad(item_.getArg(index)->getType(), field(binding.offset));
+      ++index;
+    }
+    set(Implicit::LocalMemory, entry_->getArg(2));
+  }
+
+  Value* range_field(size_t offset) {
+    return b_.CreateLoad(b_.getInt64Ty(),
+                         b_.CreateInBoundsPtrAdd(entry_->getArg(1), b_.getInt64(offset)));
+  }
+
+  Xyz range_extent(size_t offset) {
+    return {range_field(offset), range_field(offset + 8), range_field(offset + 16)};
+  }
+
+  // The body runs at least once.
+  void loop(Value* start, Value* end, unsigned step, const Twine& name,
+            function_ref<void(Value*)> body) {
+    BasicBlock* before = b_.GetInsertBlock();
+    BasicBlock* top = new_block(name);
+    b_.CreateBr(top);
+    b_.SetInsertPoint(top);
+    PHINode* counter = b_.CreatePHI(start->getType(), 2, name);
+    counter->addIncoming(start, before);
+    body(counter);
+    const auto* last = dyn_cast<ConstantInt>(end);
+    if (last != nullptr && last->getZExtValue() <= step)
+      return;
+    Value* next = b_.CreateAdd(counter, ConstantInt::get(start->getType(), step), "", true, true);
+    counter->addIncoming(next, b_.GetInsertBlock());
+    BasicBlock* after = new_block(name + ".done");
+    b_.CreateCondBr(b_.CreateICmpSLT(next, end), top, after);
+    b_.SetInsertPoint(after);
+  }
+
+  void for_each_group() {
+    const Xyz global_size = range_extent(offsetof(abi::CpuRange, global_size));
+    const Xyz offset = range_extent(offsetof(abi::CpuRange, global_offset));
+    const Xyz count = range_extent(offsetof(abi::CpuRange, group_count));
+    Xyz size = range_extent(offsetof(abi::CpuRange, group_size));
+    set(Implicit::Dimensions, range_field(offsetof(abi::CpuRange, dimensions)));
+
+    std::array<AllocaInst*, 3> ids{};
+    Value* rest = entry_->getArg(4);
+    for (const unsigned dimension : seq(3U)) {
+      if (plan_.group.is_known())
+        size[dimension] = b_.getInt64(plan_.group.size[dimension]);
+      set(Implicit::GlobalSize, global_size[dimension], dimension);
+      set(Implicit::GlobalOffset, offset[dimension], dimension);
+      set(Implicit::GroupCount, count[dimension], dimension);
+      set(Implicit::EnqueuedSize, size[dimension], dimension);
+      ids[dimension] = b_.CreateAlloca(b_.getInt64Ty());
+      b_.CreateStore(dimension == 2 ? rest : b_.CreateURem(rest, count[dimension]), ids[dimension]);
+      rest = b_.CreateUDiv(rest, count[dimension]);
+    }
+
+    loop(b_.getInt64(0), entry_->getArg(5), 1, "group", [&](Value*) {
+      Value* carry = b_.getTrue();
+      for (const unsigned dimension : seq(3U)) {
+        Value* id = b_.CreateLoad(b_.getInt64Ty(), ids[dimension]);
+        Value* start = b_.CreateMul(id, size[dimension]);
+        set(Implicit::GroupId, id, dimension);
+        set(Implicit::Origin, b_.CreateAdd(offset[dimension], start), dimension);
+        set(Implicit::GroupSize,
+            plan_.group.is_known()
+                ? size[dimension]
+                : b_.CreateBinaryIntrinsic(Intrinsic::umin, size[dimension],
+                                           b_.CreateSub(global_size[dimension], start)),
+            dimension);
+        Value* next = b_.CreateAdd(id, b_.CreateZExt(carry, b_.getInt64Ty()));
+        carry = b_.CreateICmpEQ(next, count[dimension]);
+        b_.CreateStore(b_.CreateSelect(carry, b_.getInt64(0), next), ids[dimension]);
+      }
+      run_regions();
+    });
+  }
+
+  void run_regions() {
+    if (plan_.regions.size() == 1) {
+      for_each_row(plan_.regions.front());
+      return;
+    }
+    SmallVector<BasicBlock*> starts{new_block("group_done")};
+    for (const size_t index : seq(plan_.regions.size()))
+      starts.push_back(new_block("region" + Twine(index + 1)));
+    const Align alignment(abi::base_alignment);
+    b_.CreateMemSet(get(Implicit::SharedOut), b_.getInt8(0), plan_.shared_bytes, alignment);
+    b_.CreateBr(starts[1]);
+
+    for (const auto [index, region] : enumerate(plan_.regions)) {
+      b_.SetInsertPoint(starts[index + 1]);
+      b_.CreateMemCpy(get(Implicit::SharedIn), alignment, get(Implicit::SharedOut), alignment,
+                      plan_.shared_bytes);
+      b_.CreateStore(b_.getInt32(0), get(Implicit::SharedOut));
+      for_each_row(region);
+      const ArrayRef<unsigned> successors = region.successors;
+      SwitchInst* jump = b_.CreateSwitch(b_.CreateLoad(b_.getInt32Ty(), get(Implicit::SharedOut)),
+                                         starts[successors.empty() ? 0 : successors.front()]);
+      for (const unsigned successor : drop_begin(successors, successors.empty() ? 0 : 1))
+        jump->addCase(b_.getInt32(successor), starts[successor]);
+    }
+    b_.SetInsertPoint(starts[0]);
+  }
+
+  void for_each_row(const RegionCode& region) {
+    Xyz extent{get(Implicit::GroupSize, 0), get(Implicit::GroupSize, 1),
+               get(Implicit::GroupSize, 2)};
+    if (plan_.group.is_flat)
+      extent = {b_.getInt32(plan_.group.row_length()), b_.getInt32(1), b_.getInt32(1)};
+    const uint32_t width = plan_.width.total();
+    Value* padded = b_.CreateAnd(b_.CreateNUWAdd(extent[0], b_.getInt32(width - 1)), -width);
+    loop(b_.getInt32(0), extent[2], 1, "z", [&](Value* z) {
+      loop(b_.getInt32(0), extent[1], 1, "y", [&](Value* y) {
+        set(Implicit::Position, y, 1);
+        set(Implicit::Position, z, 2);
+        row_start_ = b_.CreateNUWMul(b_.CreateNUWAdd(b_.CreateNUWMul(z, extent[1]), y), padded);
+        loop(b_.getInt32(0), extent[0], region.step, "x",
+             [&](Value* x) { run_step(region, x, extent[0]); });
+      });
+    });
+  }
+
+  void run_step(const RegionCode& region, Value* x, Value* length) {
+    const unsigned lanes = plan_.width.lanes;
+    if (region.rest.function == nullptr) {
+      call(*region.whole.function, x, length);
+      return;
+    }
+    if (region.whole.function == nullptr) {
+      call(*region.rest.function, x, length);
+      return;
+    }
+    BasicBlock* whole = new_block("whole");
+    BasicBlock* rest = new_block("rest");
+    BasicBlock* done = new_block("step_done");
+    MDNode* likely = MDBuilder(b_.getContext()).createBranchWeights(16, 1);
+    Value* end = b_.CreateNSWAdd(x, b_.getInt32(region.step));
+    const bool always_fits = plan_.group.is_known() && plan_.group.row_length() % region.step == 0;
+    b_.CreateCondBr(always_fits ? b_.getTrue() : b_.CreateICmpSLE(end, length), whole, rest,
+                    likely);
+    b_.SetInsertPoint(whole);
+    b_.CreateCondBr(call(*region.whole.function, x, length), done, rest, likely);
+    b_.SetInsertPoint(rest);
+    if (region.step == lanes)
+      call(*region.rest.function, x, length);
+    else
+      loop(x, b_.CreateBinaryIntrinsic(Intrinsic::smin, end, length), lanes, "part",
+           [&](Value* start) { call(*region.rest.function, start, length); });
+    b_.CreateBr(done);
+    b_.SetInsertPoint(done);
+  }
+
+  // Without barriers, every block of work-items reuses the same private memory.
+  Value* call(Function& function, Value* x, Value* length) {
+    Value* lane = b_.CreateAnd(x, plan_.width.total() - 1);
+    Value* block = entry_->getArg(3);
+    if (plan_.regions.size() > 1) {
+      Value* first_item = b_.CreateNUWAdd(row_start_, b_.CreateAnd(x, -plan_.width.total()));
+      block = b_.CreatePtrAdd(block, b_.CreateNUWMul(b_.CreateZExt(first_item, b_.getInt64Ty()),
+                                                     b_.getInt64(plan_.private_bytes)));
+    }
+    set(Implicit::Position, x);
+    set(Implicit::Lane, lane);
+    set(Implicit::PrivateBlock, block);
+    set(Implicit::InterleavedBlock, block);
+    SmallVector<Value*> arguments = arguments_;
+    if (function.arg_size() > arguments.size())
+      arguments.push_back(b_.CreateNSWSub(length, x));
+    return calls_.emplace_back(b_.CreateCall(&function, arguments));
+  }
+
+  const abi::KernelAbi& abi_;
+  const EntryPlan& plan_;
+  const Function& item_;
+  IRBuilder<> b_;
+  Function* entry_ = nullptr;
+  SmallVector<Value*> arguments_;
+  Value* row_start_ = nullptr; // Counting the padding after each row.
+  SmallVector<CallInst*> calls_;
+};
+
+} // namespace
+
+Function& build_entry(const abi::KernelAbi& abi, const EntryPlan& plan) {
+  return EntryBuilder(abi, plan).build();
+}
+
+} // namespace tenon::compiler::cpu

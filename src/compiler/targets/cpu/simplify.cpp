@@ -1,0 +1,159 @@
+#include "compiler/targets/cpu/simplify.h"
+
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "compiler/targets/cpu/vectorizer/lanes.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+constexpr uint64_t max_unrolled_copy = 32;   // In elements.
+constexpr uint64_t max_unrolled_nest = 2500; // In instructions.
+
+// LLVM's scalariser keeps casts that change the number of elements.
+void expand_bitcast(BitCastInst& cast) {
+  IRBuilder<> b(&cast);
+  const unsigned from_bits = cast.getSrcTy()->getScalarSizeInBits();
+  const unsigned to_bits = cast.getDestTy()->getScalarSizeInBits();
+  Type* wide = b.getIntNTy(std::max(from_bits, to_bits));
+  const Parts sources = split_leaves(b, cast.getOperand(0));
+  Parts results;
+  for (unsigned start = 0; start < sources.size() * from_bits; start += to_bits) {
+    Value* word = b.getIntN(to_bits, 0);
+    for (unsigned index = start / from_bits; index * from_bits < start + to_bits; ++index) {
+      // One undefined element, like a 3-vector's padding, must not spoil the others.
+      Value* source = from_bits < to_bits ? b.CreateFreeze(sources[index]) : sources[index];
+      Value* bits = b.CreateZExt(b.CreateBitCast(source, b.getIntNTy(from_bits)), wide);
+      const unsigned place = index * from_bits;
+      bits = place < start ? b.CreateLShr(bits, start - place) : b.CreateShl(bits, place - start);
+      word = b.CreateOr(b.CreateTrunc(bits, word->getType()), word);
+    }
+    results.push_back(b.CreateBitCast(word, cast.getDestTy()->getScalarType()));
+  }
+  cast.replaceAllUsesWith(join_leaves(b, cast.getDestTy(), results));
+  cast.eraseFromParent();
+}
+
+void scalarize(Function& item, Optimizer& optimizer) {
+  bool has_vectors = false;
+  for (Instruction& instruction : make_early_inc_range(instructions(item))) {
+    has_vectors |=
+        instruction.getType()->isVectorTy() ||
+        any_of(instruction.operands(), [](const Use& use) { return use->getType()->isVectorTy(); });
+    auto* cast = dyn_cast<BitCastInst>(&instruction);
+    if (cast != nullptr &&
+        cast->getSrcTy()->getScalarSizeInBits() != cast->getDestTy()->getScalarSizeInBits())
+      expand_bitcast(*cast);
+  }
+  if (has_vectors)
+    optimizer.run(item, "scalarizer<load-store>,instsimplify");
+}
+
+// As element accesses, a copy or fill vectorises, and its array can still be laid out by lane.
+void expand_block_operation(MemIntrinsic& call) {
+  const auto* length = dyn_cast<ConstantInt>(call.getLength());
+  auto* copy = dyn_cast<MemCpyInst>(&call);
+  if (length == nullptr || length->isZero() || (copy == nullptr && !isa<MemSetInst>(call)))
+    return;
+  Align size =
+      std::min(Align(4), commonAlignment(call.getDestAlign().valueOrOne(), length->getZExtValue()));
+  if (copy != nullptr)
+    size = std::min(size, copy->getSourceAlign().valueOrOne());
+  const uint64_t count = length->getZExtValue() / size.value();
+
+  IRBuilder<> b(&call);
+  IntegerType* element = b.getIntNTy(8 * size.value());
+  const auto move_element = [&](Value* index) {
+    Value* value =
+        copy != nullptr
+            ? b.CreateAlignedLoad(element,
+                                  b.CreateInBoundsGEP(element, copy->getRawSource(), index), size)
+            : b.CreateMul(b.CreateZExt(cast<MemSetInst>(call).getValue(), element),
+                          b.getInt(APInt::getSplat(element->getBitWidth(), APInt(8, 1))));
+    b.CreateAlignedStore(value, b.CreateInBoundsGEP(element, call.getRawDest(), index), size);
+  };
+  if (count <= max_unrolled_copy) {
+    for (const uint64_t index : seq(count))
+      move_element(b.getInt64(index));
+  } else {
+    const auto [body, index] =
+        SplitBlockAndInsertSimpleForLoop(b.getInt64(count), call.getIterator());
+    b.SetInsertPoint(body);
+    move_element(index);
+  }
+  call.eraseFromParent();
+}
+
+void expand_block_operations(Function& item) {
+  SmallVector<MemIntrinsic*> calls;
+  for (Instruction& instruction : instructions(item))
+    if (auto* call = dyn_cast<MemIntrinsic>(&instruction))
+      calls.push_back(call);
+  for (MemIntrinsic* call : calls)
+    expand_block_operation(*call);
+}
+
+// The size of a loop with it and its inner loops unrolled; too large if a count is unknown.
+uint64_t unrolled_size(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
+  uint64_t size = 0;
+  for (const BasicBlock* block : loop.blocks())
+    if (loops.getLoopFor(block) == &loop)
+      size += block->size();
+  for (const Loop* inner : loop)
+    size += unrolled_size(*inner, loops, evolution);
+  const uint64_t trips = evolution.getSmallConstantTripCount(&loop);
+  return std::min(trips != 0 ? size * trips : UINT64_MAX, max_unrolled_nest + 1);
+}
+
+// Unrolling a loop that counts through a private array can turn the array into registers.
+void unroll_array_loops(Function& item, Optimizer& optimizer) {
+  FunctionAnalysisManager& analyses = optimizer.fresh_analyses();
+  const LoopInfo& loops = analyses.getResult<LoopAnalysis>(item);
+  ScalarEvolution& evolution = analyses.getResult<ScalarEvolutionAnalysis>(item);
+  for (Loop* loop : loops.getLoopsInPreorder()) {
+    const auto counts_through_array = [&](Instruction& instruction) {
+      Value* pointer = getLoadStorePointerOperand(&instruction);
+      return pointer != nullptr && isa<AllocaInst>(getUnderlyingObject(pointer)) &&
+             !evolution.isLoopInvariant(evolution.getSCEV(pointer), loop) &&
+             !SCEVExprContains(evolution.getSCEV(pointer), [&](const SCEV* term) {
+               return isa<SCEVUnknown>(term) &&
+                      !isa<AllocaInst>(cast<SCEVUnknown>(term)->getValue());
+             });
+    };
+    if (hasUnrollTransformation(loop) == TM_Unspecified &&
+        unrolled_size(*loop, loops, evolution) <= max_unrolled_nest &&
+        any_of(loop->blocks(),
+               [&](BasicBlock* block) { return any_of(*block, counts_through_array); }))
+      addStringMetadataToLoop(loop, "llvm.loop.unroll.full", 1);
+  }
+}
+
+} // namespace
+
+// No reassociation, which drops overflow flags, and no widening of counters, which would double
+// the size of varying ones.
+void simplify_work_item(Function& item, Optimizer& optimizer, bool to_scalars) {
+  optimizer.run(item, "lower-expect,sroa<modify-cfg>");
+  if (to_scalars)
+    scalarize(item, optimizer);
+  optimizer.run(item, "early-cse,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg,"
+                      "loop(loop-rotate)");
+  if (to_scalars)
+    expand_block_operations(item);
+  unroll_array_loops(item, optimizer);
+  optimizer.run(item, "loop(loop-deletion,loop-unroll-full),sroa<modify-cfg>");
+  if (to_scalars)
+    scalarize(item, optimizer);
+  optimizer.run(item, "simplifycfg,early-cse<memssa>,loop-mssa(licm<allowspeculation>),"
+                      "instcombine<no-verify-fixpoint>,dse,adce,simplifycfg");
+
+  for (Instruction& instruction : make_early_inc_range(instructions(item)))
+    if (instruction.isLifetimeStartOrEnd() || isa<AssumeInst>(instruction))
+      instruction.eraseFromParent();
+}
+
+} // namespace tenon::compiler::cpu

@@ -1,0 +1,67 @@
+// Finds every value's shape, and the loops that lanes leave at different times. It needs reducible
+// control flow without switches, in loop-simplify and LCSSA form, and changes nothing.
+#pragma once
+
+#include <optional>
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+
+#include "compiler/targets/cpu/vectorizer/shape.h"
+
+namespace tenon::compiler::cpu {
+
+// The shapes that cannot be derived. Arguments that it does not name are uniform.
+using ShapeSeeds = std::function<std::optional<Shape>(const llvm::Value&)>;
+
+class ShapeAnalysis {
+public:
+  ShapeAnalysis(llvm::Function& function, ShapeSeeds seeds, unsigned lanes);
+
+  Shape shape(const llvm::Value* value) const;
+  Derivation derivation(const llvm::Instruction& instruction) const;
+  bool is_seed(const llvm::Value& value) const { return seeds_(value).has_value(); }
+
+  // Whether this guarded value makes an address affine. If not, it only decides a branch.
+  bool feeds_address(const llvm::Value* value) const { return address_feeds_.contains(value); }
+  // The most consecutive lanes for which every address's guard can hold; 0 for no limit.
+  uint64_t guard_period() const;
+
+  bool is_divergent(const llvm::Loop* loop) const { return divergent_loops_.contains(loop); }
+
+  llvm::Function& function() const { return function_; }
+  const llvm::DominatorTree& dominators() const { return dominators_; }
+  const llvm::LoopInfo& loops() const { return loops_; }
+  llvm::ArrayRef<llvm::BasicBlock*> blocks() const { return order_; } // In reverse post-order.
+
+private:
+  void visit(const llvm::Instruction& instruction);
+  void settle();
+  Shape phi_shape(const llvm::PHINode& phi) const;
+  void revisit_users(const llvm::Value& value);
+  void split_lanes(llvm::ArrayRef<const llvm::BasicBlock*> targets, const llvm::Loop* scope);
+  void mark_join(const llvm::BasicBlock& block);
+  void mark_divergent(const llvm::Loop& loop);
+  void drop_idle_guards();
+
+  llvm::Function& function_;
+  ShapeSeeds seeds_;
+  unsigned lanes_;
+  llvm::DominatorTree dominators_;
+  llvm::LoopInfo loops_;
+  std::vector<llvm::BasicBlock*> order_;
+  llvm::DenseMap<const llvm::BasicBlock*, unsigned> position_;
+  llvm::DenseMap<const llvm::Value*, Shape> shapes_;
+  llvm::DenseSet<const llvm::BasicBlock*> divergent_branches_;
+  llvm::DenseSet<const llvm::BasicBlock*> divergent_joins_;
+  llvm::DenseSet<const llvm::Loop*> divergent_loops_;
+  llvm::DenseSet<const llvm::Value*> address_feeds_;
+  std::vector<const llvm::Instruction*> pending_;
+};
+
+// The address that a load, store or atomic operation uses; null for other instructions.
+const llvm::Value* accessed_pointer(const llvm::Instruction& instruction);
+
+} // namespace tenon::compiler::cpu

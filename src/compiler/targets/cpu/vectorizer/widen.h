@@ -1,0 +1,30 @@
+// Each kind of instruction in the vectorised function, given its operands and the active lanes.
+#pragma once
+
+#include "compiler/targets/cpu/vectorizer/lanes.h"
+
+namespace tenon::compiler::cpu {
+
+// Private data laid out as [element][lane]. Neighbouring lanes' elements always exist, and no
+// other thread sees them.
+inline constexpr unsigned interleaved_space = 5;
+
+// The base and guard of an affine instruction. No parts yet, even if it has a guard.
+WideValue widen_affine(LaneBuilder& builder, const llvm::Instruction& source, bool in_loop);
+
+// Arithmetic, in vector instructions; nothing if there are none for it.
+std::optional<Parts> widen_arithmetic(LaneBuilder& builder, const llvm::Instruction& source);
+
+// A load or store with no ordering to keep; nothing for other instructions.
+std::optional<Parts> widen_access(LaneBuilder& builder, const llvm::Instruction& source,
+                                  const Mask& mask);
+
+// An atomic update of one address, as a single update for all lanes; nothing for other
+// instructions.
+std::optional<Parts> combine_atomic(LaneBuilder& builder, const llvm::Instruction& source,
+                                    const Mask& mask);
+
+// Anything at all, in a loop over the active lanes, lowest first.
+Parts serialize(LaneBuilder& builder, const llvm::Instruction& source, const Mask& mask);
+
+} // namespace tenon::compiler::cpu

@@ -1,0 +1,178 @@
+// What has no vector form: a loop over the lanes, or one atomic operation for them all.
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+#include "compiler/targets/cpu/vectorizer/widen.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+// One scalar of every lane, in memory, where a loop can index it.
+class LaneArray {
+public:
+  LaneArray(LaneBuilder& builder, Type* type) : b_(builder), type_(type), stored_(type) {
+    // Vectors of other integer sizes are packed in memory.
+    if (type->isIntegerTy())
+      stored_ = builder.getIntNTy(PowerOf2Ceil(std::max(8U, type->getIntegerBitWidth())));
+    memory_ = builder.new_variable(FixedVectorType::get(stored_, builder.width().total()));
+    memory_->setAlignment(Align(64));
+  }
+
+  void write_parts(ArrayRef<Value*> parts) {
+    for (const auto [part, value] : enumerate(parts))
+      b_.CreateAlignedStore(resize(value, b_.vector_type(stored_)), part_address(part), Align(1));
+  }
+
+  void read_parts(Parts& parts) {
+    for (const unsigned part : seq(b_.width().parts))
+      parts.push_back(
+          resize(b_.CreateAlignedLoad(b_.vector_type(stored_), part_address(part), Align(1)),
+                 b_.vector_type(type_)));
+  }
+
+  Value* read(Value* lane) { return resize(b_.CreateLoad(stored_, address(lane)), type_); }
+  void write(Value* lane, Value* value) { b_.CreateStore(resize(value, stored_), address(lane)); }
+
+private:
+  Value* address(Value* lane) { return b_.CreateInBoundsGEP(stored_, memory_, lane); }
+  Value* part_address(size_t part) { return address(b_.getInt64(part * b_.width().lanes)); }
+  Value* resize(Value* value, Type* type) {
+    return value->getType() == type ? value : b_.CreateZExtOrTrunc(value, type);
+  }
+
+  LaneBuilder& b_;
+  Type* type_;
+  Type* stored_;
+  AllocaInst* memory_;
+};
+
+std::vector<LaneArray> lane_arrays(LaneBuilder& builder, Type* type) {
+  std::vector<LaneArray> arrays;
+  if (!type->isVoidTy())
+    for (Type* leaf : leaf_types(type))
+      arrays.emplace_back(builder, leaf);
+  return arrays;
+}
+
+void for_each_lane(LaneBuilder& b, const Mask& mask, function_ref<void(Value*)> body) {
+  Value* start = mask.is_full() ? b.getInt64(0) : b.mask_bits(mask);
+  BasicBlock* before = b.GetInsertBlock();
+  BasicBlock* loop = b.new_block("lane");
+  BasicBlock* after = b.new_block("lanes_done");
+  b.CreateBr(loop);
+  b.SetInsertPoint(loop);
+  PHINode* state = b.CreatePHI(b.getInt64Ty(), 2); // A counter, or the lanes that are left.
+  body(mask.is_full() ? state : b.CreateBinaryIntrinsic(Intrinsic::cttz, state, b.getTrue()));
+  Value* next = mask.is_full() ? b.CreateAdd(state, b.getInt64(1))
+                               : b.CreateAnd(state, b.CreateSub(state, b.getInt64(1)));
+  state->addIncoming(start, before);
+  state->addIncoming(next, b.GetInsertBlock());
+  b.CreateCondBr(b.CreateICmpEQ(next, b.getInt64(mask.is_full() ? b.width().total() : 0)), after,
+                 loop);
+  b.SetInsertPoint(after);
+}
+
+std::optional<APInt> identity_of(AtomicRMWInst::BinOp operation, unsigned bits) {
+  switch (operation) {
+  case AtomicRMWInst::Add:
+  case AtomicRMWInst::Sub:
+  case AtomicRMWInst::Or:
+  case AtomicRMWInst::Xor:
+  case AtomicRMWInst::UMax:
+    return APInt::getZero(bits);
+  case AtomicRMWInst::And:
+  case AtomicRMWInst::UMin:
+    return APInt::getAllOnes(bits);
+  case AtomicRMWInst::Max:
+    return APInt::getSignedMinValue(bits);
+  case AtomicRMWInst::Min:
+    return APInt::getSignedMaxValue(bits);
+  default:
+    return std::nullopt;
+  }
+}
+
+} // namespace
+
+Parts serialize(LaneBuilder& builder, const Instruction& source, const Mask& mask) {
+  const unsigned part_count = builder.width().parts;
+  std::vector<std::vector<LaneArray>> operands(source.getNumOperands());
+  for (const Use& operand : source.operands()) {
+    if (builder.shapes().shape(operand).is_uniform())
+      continue;
+    const Parts parts = builder.parts(operand);
+    std::vector<LaneArray>& arrays = operands[operand.getOperandNo()];
+    arrays = lane_arrays(builder, operand->getType());
+    for (const auto [leaf, array] : enumerate(arrays))
+      array.write_parts(ArrayRef(parts).slice(leaf * part_count, part_count));
+  }
+  std::vector<LaneArray> results;
+  if (!source.use_empty())
+    results = lane_arrays(builder, source.getType());
+
+  for_each_lane(builder, mask, [&](Value* lane) {
+    Instruction* copy = source.clone();
+    for (Use& operand : copy->operands()) {
+      Parts leaves;
+      for (LaneArray& array : operands[operand.getOperandNo()])
+        leaves.push_back(array.read(lane));
+      operand.set(leaves.empty() ? builder.scalar(operand)
+                                 : join_leaves(builder, operand->getType(), leaves));
+    }
+    builder.Insert(copy);
+    if (!results.empty())
+      for (const auto [array, leaf] : zip_equal(results, split_leaves(builder, copy)))
+        array.write(lane, leaf);
+  });
+
+  Parts parts;
+  for (LaneArray& array : results)
+    array.read_parts(parts);
+  return parts;
+}
+
+// A scan over the lanes gives the one operand for memory, and what each lane would have seen.
+std::optional<Parts> combine_atomic(LaneBuilder& builder, const Instruction& source,
+                                    const Mask& mask) {
+  const auto* update = dyn_cast<AtomicRMWInst>(&source);
+  if (update == nullptr || !source.getType()->isIntegerTy() ||
+      !builder.shapes().shape(update->getPointerOperand()).is_uniform())
+    return std::nullopt;
+  const AtomicRMWInst::BinOp operation = update->getOperation();
+  const std::optional<APInt> identity =
+      identity_of(operation, source.getType()->getIntegerBitWidth());
+  if (!identity)
+    return std::nullopt;
+
+  const int lanes = static_cast<int>(builder.width().lanes);
+  Value* neutral = builder.splat(builder.getInt(*identity));
+  const auto merge = [&](Value* first, Value* second) {
+    return buildAtomicRMWValue(operation == AtomicRMWInst::Sub ? AtomicRMWInst::Add : operation,
+                               builder, first, second);
+  };
+  const auto shift_up = [&](Value* vector, int distance) {
+    return builder.CreateShuffleVector(neutral, vector,
+                                       to_vector(seq(lanes - distance, (2 * lanes) - distance)));
+  };
+
+  Value* total = builder.getInt(*identity);
+  Parts earlier; // For each lane, all the lanes before it.
+  for (const auto [part, value] : enumerate(builder.parts(update->getValOperand()))) {
+    Value* scan = builder.CreateSelect(builder.mask_part(mask, part), value, neutral);
+    for (int distance = 1; distance < lanes; distance *= 2)
+      scan = merge(scan, shift_up(scan, distance));
+    earlier.push_back(merge(builder.splat(total), shift_up(scan, 1)));
+    total = merge(total, builder.CreateExtractElement(scan, lanes - 1));
+  }
+
+  Value* old = builder.splat(
+      builder.CreateAtomicRMW(operation, builder.scalar(update->getPointerOperand()), total,
+                              update->getAlign(), update->getOrdering(), update->getSyncScopeID()));
+  for (Value*& part : earlier)
+    part = buildAtomicRMWValue(operation, builder, old, part);
+  return earlier;
+}
+
+} // namespace tenon::compiler::cpu

@@ -1,0 +1,244 @@
+#include "compiler/targets/cpu/work_item.h"
+
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "abi/cpu_entry.h"
+#include "compiler/passes/primitives.h"
+#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/cpu/vectorizer/widen.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
+constexpr auto constant_space = static_cast<unsigned>(abi::AddressSpace::Constant);
+
+struct Parameter {
+  Type* type;
+  StringRef name;
+  uint64_t least = 0;
+  uint64_t limit = 0; // Exclusive; 0 for any value.
+};
+
+SmallVector<Parameter> implicit_parameters(LLVMContext& context, const abi::KernelAbi& abi,
+                                           const abi::Variant& variant) {
+  Type* word = Type::getInt32Ty(context);
+  Type* id = variant.small_ids ? word : Type::getInt64Ty(context);
+  const uint64_t ids = variant.small_ids ? abi::small_id_limit : 0;
+  const uint64_t sizes = variant.small_ids ? ids + 1 : 0;
+  const uint64_t items = abi.uses_groups ? abi::cpu_max_group_size : abi::small_id_limit;
+  const auto pointer = [&](unsigned space) { return PointerType::get(context, space); };
+
+  SmallVector<Parameter> parameters;
+  for (const Parameter& each :
+       {Parameter{word, "position", 0, items}, Parameter{id, "origin", 0, ids},
+        Parameter{id, "group_id", 0, ids}, Parameter{word, "group_size", 1, items + 1},
+        Parameter{word, "enqueued_size", 1, items + 1}, Parameter{id, "global_size", 1, sizes},
+        Parameter{id, "global_offset", 0, ids}, Parameter{id, "group_count", 1, sizes}})
+    parameters.append(3, each);
+  parameters.append({{word, "dimensions", 1, 4},
+                     {pointer(local_space), "local"},
+                     {pointer(0), "private"},
+                     {pointer(interleaved_space), "interleaved"},
+                     {word, "lane", 0, max_width},
+                     {pointer(0), "shared_in"},
+                     {pointer(0), "shared_out"}});
+  return parameters;
+}
+
+class WorkItemQueries {
+public:
+  WorkItemQueries(Function& item, const GroupLayout& group)
+      : item_(item), group_(group), b_(item.getContext()) {}
+
+  // A dimension past the third has size 1 and id 0.
+  Value* answer(Primitive primitive, CallInst& call) {
+    b_.SetInsertPoint(&call);
+    if (primitive == Primitive::WorkDim)
+      return implicit(item_, Implicit::Dimensions);
+    const bool is_size = is_contained({Primitive::GlobalSize, Primitive::LocalSize,
+                                       Primitive::EnqueuedLocalSize, Primitive::NumGroups},
+                                      primitive);
+    Value* result = b_.getInt64(is_size ? 1 : 0);
+    for (const unsigned dimension : seq(3U)) {
+      Value* is_asked = b_.CreateICmpEQ(call.getArgOperand(0), b_.getInt32(dimension));
+      if (is_asked == b_.getFalse())
+        continue;
+      Value* value = b_.CreateZExt(in_dimension(primitive, dimension), b_.getInt64Ty());
+      result = is_asked == b_.getTrue() ? value : b_.CreateSelect(is_asked, value, result);
+    }
+    return result;
+  }
+
+private:
+  Value* in_dimension(Primitive primitive, unsigned dimension) {
+    const auto parameter = [&](Implicit which) { return implicit(item_, which, dimension); };
+    switch (primitive) {
+    case Primitive::GlobalSize:
+      return parameter(Implicit::GlobalSize);
+    case Primitive::GlobalOffset:
+      return parameter(Implicit::GlobalOffset);
+    case Primitive::NumGroups:
+      return parameter(Implicit::GroupCount);
+    case Primitive::GroupId:
+      return parameter(Implicit::GroupId);
+    case Primitive::LocalId:
+      return local_id(dimension);
+    case Primitive::GlobalId: {
+      Value* origin = parameter(Implicit::Origin);
+      return b_.CreateAdd(origin, b_.CreateZExt(local_id(dimension), origin->getType()), "",
+                          /*HasNUW=*/true, /*HasNSW=*/origin->getType()->isIntegerTy(32));
+    }
+    default:
+      if (group_.is_known())
+        return b_.getInt32(group_.size[dimension]);
+      return parameter(primitive == Primitive::LocalSize ? Implicit::GroupSize
+                                                         : Implicit::EnqueuedSize);
+    }
+  }
+
+  Value* local_id(unsigned dimension) {
+    if (group_.size[dimension] == 1)
+      return b_.getInt32(0);
+    if (!group_.is_flat)
+      return implicit(item_, Implicit::Position, dimension);
+    uint64_t before = 1;
+    for (const unsigned earlier : seq(dimension))
+      before *= group_.size[earlier];
+    Value* id = b_.CreateUDiv(implicit(item_, Implicit::Position), b_.getInt32(before));
+    const bool is_last = before * group_.size[dimension] == group_.row_length();
+    return is_last ? id : b_.CreateURem(id, b_.getInt32(group_.size[dimension]));
+  }
+
+  Function& item_;
+  const GroupLayout& group_;
+  IRBuilder<> b_;
+};
+
+Function& declare_item(Function& kernel, const abi::KernelAbi& abi, const abi::Variant& variant,
+                       const GroupLayout& group) {
+  LLVMContext& context = kernel.getContext();
+  SmallVector<Parameter> parameters;
+  for (const Argument& argument : kernel.args())
+    parameters.push_back(
+        {argument.hasByValAttr() ? PointerType::get(context, constant_space) : argument.getType(),
+         argument.getName()});
+  append_range(parameters, implicit_parameters(context, abi, variant));
+  if (group.is_known())
+    for (const unsigned dimension : seq(3U))
+      parameters[kernel.arg_size() + dimension].limit =
+          dimension == 0 ? group.row_length() : group.size[dimension];
+
+  const auto types = map_to_vector(parameters, [](const Parameter& each) { return each.type; });
+  Function& item = *Function::Create(FunctionType::get(Type::getVoidTy(context), types, false),
+                                     Function::InternalLinkage, "tenon.item", kernel.getParent());
+  item.addFnAttrs(AttrBuilder(context, kernel.getAttributes().getFnAttrs()));
+  item.removeFnAttr(Attribute::Memory);
+  for (const auto [argument, parameter] : zip_equal(item.args(), parameters)) {
+    argument.setName(parameter.name);
+    if (!parameter.type->isPointerTy())
+      argument.addAttr(Attribute::NoUndef);
+    if (parameter.limit != 0)
+      argument.addAttr(
+          Attribute::get(context, Attribute::Range,
+                         ConstantRange(APInt(32, parameter.least), APInt(32, parameter.limit))));
+  }
+  return item;
+}
+
+// What the kernel's parameter becomes: a copy of a struct, a constant, or the item's parameter.
+Value* bind_parameter(const Argument& old, Argument& parameter, const abi::Variant& variant) {
+  Function& item = *parameter.getParent();
+  const DataLayout& layout = item.getDataLayout();
+  if (old.hasByValAttr()) {
+    IRBuilder<> b(&item.getEntryBlock(), item.getEntryBlock().begin());
+    const Align alignment = old.getParamAlign().valueOrOne();
+    const uint64_t size = layout.getTypeAllocSize(old.getParamByValType());
+    AllocaInst* copy = b.CreateAlloca(old.getParamByValType());
+    copy->setAlignment(alignment);
+    parameter.addAttr(Attribute::getWithDereferenceableBytes(item.getContext(), size));
+    parameter.addAttr(Attribute::getWithAlignment(item.getContext(), alignment));
+    b.CreateMemCpy(copy, alignment, &parameter, alignment, size);
+    return copy;
+  }
+  for (const abi::FixedArgument& fixed : variant.fixed_arguments)
+    if (fixed.index == old.getArgNo())
+      if (Constant* value = ConstantFoldLoadFromConst(
+              ConstantDataArray::get(item.getContext(), fixed.value), old.getType(), layout))
+        return value;
+  return &parameter;
+}
+
+// Nothing later needs these, and some would get in the way.
+bool is_mere_hint(const Instruction& instruction) {
+  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
+  return call != nullptr && (call->getIntrinsicID() == Intrinsic::experimental_noalias_scope_decl ||
+                             call->getIntrinsicID() == Intrinsic::prefetch);
+}
+
+} // namespace
+
+GroupLayout GroupLayout::of(const abi::KernelAbi& kernel, const abi::Variant& variant) {
+  GroupLayout group{kernel.uses_groups ? variant.group_size : abi::Extent{}};
+  group.is_flat = group.is_known() && group.size[0] < 4 && group.size[1] * group.size[2] > 1;
+  return group;
+}
+
+Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi::Variant& variant,
+                         const GroupLayout& group) {
+  Function& item = declare_item(kernel, abi, variant, group);
+  item.splice(item.begin(), &kernel);
+  for (Argument& old : kernel.args()) {
+    Argument& parameter = *item.getArg(old.getArgNo());
+    old.replaceAllUsesWith(bind_parameter(old, parameter, variant));
+    if (old.getArgNo() >= abi.arguments.size())
+      continue;
+    const abi::ArgumentKind kind = abi.arguments[old.getArgNo()].kind;
+    if (kind == abi::ArgumentKind::Local || (kind == abi::ArgumentKind::Buffer && variant.no_alias))
+      parameter.addAttr(Attribute::get(item.getContext(), distinct_attribute));
+  }
+  kernel.eraseFromParent();
+
+  WorkItemQueries queries(item, group);
+  for (Instruction& instruction : make_early_inc_range(instructions(item))) {
+    instruction.setAAMetadata(AAMDNodes());
+    const std::optional<Primitive> primitive = primitive_called_by(instruction);
+    const bool is_query = primitive && primitive != Primitive::Barrier;
+    if (is_query)
+      instruction.replaceAllUsesWith(queries.answer(*primitive, cast<CallInst>(instruction)));
+    if (is_query || is_mere_hint(instruction))
+      instruction.eraseFromParent();
+  }
+  return item;
+}
+
+void place_local_variables(Function& item, const abi::KernelAbi& abi, Diagnostics& diagnostics) {
+  const DataLayout& layout = item.getDataLayout();
+  uint64_t end = 0;
+  for (GlobalVariable& variable : make_early_inc_range(item.getParent()->globals())) {
+    if (variable.getAddressSpace() != local_space)
+      continue;
+    const uint64_t offset = alignTo(
+        end, layout.getValueOrABITypeAlignment(variable.getAlign(), variable.getValueType()));
+    end = offset + layout.getTypeAllocSize(variable.getValueType());
+    convertUsersOfConstantsToInstructions({&variable}, &item);
+    IRBuilder<> b(&item.getEntryBlock(), item.getEntryBlock().begin());
+    variable.replaceUsesWithIf(
+        b.CreateInBoundsPtrAdd(implicit(item, Implicit::LocalMemory), b.getInt64(offset)),
+        [&](Use& use) {
+          const auto* user = dyn_cast<Instruction>(use.getUser());
+          return user != nullptr && user->getFunction() == &item;
+        });
+    variable.removeDeadConstantUsers();
+    if (!variable.use_empty() || end > abi.local_bytes)
+      diagnostics.error("internal: cannot place the local variable " + variable.getName());
+    else
+      variable.eraseFromParent();
+  }
+}
+
+} // namespace tenon::compiler::cpu
