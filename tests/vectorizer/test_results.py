@@ -1,0 +1,138 @@
+"""Cases at the edges of what the vectoriser assumes. The random kernels cover the breadth."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+N = 203  # Whole steps, a whole vector and a ragged end, at every width.
+IDS = np.arange(N, dtype=np.int64)
+TABLE = (np.arange(1024, dtype=np.int32) * 7919) ^ 0x55
+
+
+def wrap(values, dtype):
+    return np.asarray(values).astype(dtype).astype(np.int64)
+
+
+INDICES = {
+    "clamp(i - 5, 0, a)": np.clip(IDS - 5, 0, 100),
+    "abs(i - 70)": abs(IDS - 70),
+    "i < a ? i : 2 * a - i + 9": np.where(IDS < 100, IDS, 209 - IDS),
+    "(i + 37) % a": (IDS + 37) % 100,
+    "(i - 50) % a + a": np.fmod(IDS - 50, 100) + 100,
+    "(i - 50) / 32 + 2": np.trunc((IDS - 50) / 32).astype(int) + 2,
+    "(i + 3) / a": (IDS + 3) // 100,
+    "(i + 7) & 63": (IDS + 7) & 63,
+    "(i + 7) & ~31": (IDS + 7) & ~31,
+    "i ^ (a - 36)": IDS ^ 64,
+    "i ^ (a - 98)": IDS ^ 2,
+    "(4 * i + 2) >> 1": 2 * IDS + 1,
+    "(uchar)(i + a)": wrap(IDS + 100, np.uint8),
+    "(char)(i + a) + 128": wrap(IDS + 100, np.int8) + 128,
+    "((uint)i - a) % 1000u": wrap(IDS - 100, np.uint32) % 1000,
+    "min((uint)i - a, 900u)": np.minimum(wrap(IDS - 100, np.uint32), 900),
+    "800 - 3 * i": 800 - 3 * IDS,
+    "999 - i": 999 - IDS,
+}
+
+
+@pytest.mark.parametrize("index", INDICES)
+def test_index_that_is_only_mostly_affine(device, index):
+    """Before the first store the fast form gives up; after it, it needs its own slow path."""
+    out = np.zeros(2 * N, np.int32)
+    source = f"""
+        kernel void k(global int *out, global const int *table, int a, int b) {{
+            int i = get_global_id(0);
+            out[i] = table[{index}];
+            a = b;
+            out[{N} + i] = table[{index}];
+        }}"""
+    device.run(source, (N,), None, out, TABLE.copy(), np.int32(100), np.int32(100))
+    assert_array_equal(out, np.tile(TABLE[INDICES[index]], 2))
+
+
+@pytest.mark.parametrize("kind, shift", [("int", 2**31 - 1), ("uint", 2**32 - 1)])
+def test_index_overflows_only_in_idle_lanes(device, kind, shift):
+    out = np.zeros(N, np.int32)
+    source = f"""
+        kernel void k(global int *out, global const int *table, {kind} big, long back) {{
+            {kind} i = get_global_id(0);
+            out[i] = -1;
+            if (i >= 3)
+                out[i] = (table + back)[big - i + 3];
+        }}"""
+    big = np.dtype(kind + "32").type(shift)
+    device.run(source, (N,), None, out, TABLE.copy(), big, np.int64(500 - shift))
+    assert_array_equal(out, np.where(IDS >= 3, TABLE[503 - IDS], -1))
+
+
+@pytest.mark.parametrize("kind", ["char", "ushort", "int", "uint", "long"])
+def test_division_is_exact_and_never_traps(device, kind):
+    dtype = {"char": "i1", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8"}[kind]
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    edges = [v for v in (low, low + 1, -7, -1, 0, 1, 2, 3, high // 2, high - 1, high) if v >= low]
+    pairs = [(a, b) for a in edges for b in edges]
+    left, right = (np.array(side, dtype) for side in zip(*pairs, strict=True))
+    source = f"""
+        kernel void k(global {kind} *a, global {kind} *b) {{
+            size_t i = get_global_id(0);
+            {kind} x = a[i], y = b[i];
+            a[i] = x / y;
+            b[i] = x % y;
+        }}"""
+    device.run(source, (len(pairs),), None, left, right)
+    for (a, b), quotient, remainder in zip(pairs, left, right, strict=True):
+        if b != 0 and (a, b) != (low, -1):
+            want = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+            assert (quotient, remainder) == (want, a - want * b), (a, b)
+
+
+def test_combined_atomic_hands_out_each_ticket_once(device):
+    counter, tickets = np.zeros(1, np.int32), np.full(N, -1, np.int32)
+    source = """
+        kernel void k(global int *counter, global int *tickets) {
+            int i = get_global_id(0);
+            if (i % 3 != 1)
+                tickets[i] = atomic_add(counter, 1 + i % 5);
+        }"""
+    device.run(source, (N,), None, counter, tickets)
+    takers = sorted(IDS[IDS % 3 != 1], key=lambda i: tickets[i])
+    ends = np.cumsum([1 + i % 5 for i in takers])
+    assert_array_equal(tickets[takers], [0, *ends[:-1]])
+    assert counter[0] == ends[-1]
+
+
+def test_early_return_does_not_hold_up_a_barrier(device):
+    """Undefined by the specification, but common, and harmless on GPUs."""
+    out = np.zeros(256, np.int32)
+    source = """
+        kernel void k(global int *out, int n) {
+            local int shared[64];
+            int i = get_global_id(0), me = get_local_id(0), sum = 0;
+            if (i >= n || i == 64)
+                return;
+            for (int round = 1; round <= 3; ++round) {
+                shared[me] = i * round;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                sum += shared[1] + i;
+                barrier(CLK_LOCAL_MEM_FENCE);
+            }
+            out[i] = sum;
+        }"""
+    device.run(source, (256,), (64,), out, np.int32(N))
+    i = np.arange(256)
+    assert_array_equal(out, np.where((i < N) & (i != 64), 6 * (i // 64 * 64 + 1) + 3 * i, 0))
+
+
+def test_private_array_larger_than_any_stack(device):
+    count = 3 << 20
+    out = np.zeros(3, np.uint32)
+    source = f"""
+        kernel void k(global uint *out, uint step) {{
+            uint big[{count}], me = get_global_id(0);
+            for (uint i = 0; i < {count}; i += step)
+                big[i] = i + me;
+            out[me] = big[me * step] + big[{count} - step];
+        }}"""
+    device.run(source, (3,), None, out, np.uint32(1024))
+    me = np.arange(3)
+    assert_array_equal(out, me * 1024 + me + count - 1024 + me)
