@@ -27,17 +27,12 @@ function(tenon_compiler_library name)
   target_precompile_headers(tenon_${name} REUSE_FROM tenon_compiler_common)
 endfunction()
 
-foreach(folder builtins passes frontend targets/cpu)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
-
-tenon_compiler_library(server SOURCES server/answer.cpp server/serve.cpp LINKS tenon_frontend)
-if(TARGET tenon_cpu_target)
-  target_link_libraries(tenon_server PUBLIC tenon_cpu_target)
-  set_source_files_properties(server/answer.cpp PROPERTIES COMPILE_DEFINITIONS TENON_CPU_TARGET)
-endif()
+add_subdirectory(builtins)
+add_subdirectory(passes)
+add_subdirectory(frontend)
+add_subdirectory(targets/cpu)
+tenon_compiler_library(server SOURCES server/answer.cpp server/serve.cpp
+                       LINKS tenon_frontend tenon_cpu_target)
 
 # At a fixed address, and with no C++ library to look up, it has almost nothing to relocate when it
 # starts.

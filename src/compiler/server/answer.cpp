@@ -34,11 +34,7 @@ formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext&
   const std::unique_ptr<Module> module = open_module(request.module, context, diagnostics);
   if (!module)
     return {.log = std::move(diagnostics.log())};
-#ifdef TENON_CPU_TARGET
   return cpu::generate(*module, request);
-#else
-  return {.log = "error: this compiler was built without the CPU target\n"};
-#endif
 }
 
 } // namespace
