@@ -23,7 +23,11 @@ public:
 
   // Patches the symbol's fields and nothing else, unless it has that value already. Allocates
   // nothing. If the value does not fit a field, throws LinkError and changes nothing.
-  void bind(SymbolId symbol, uint64_t value) { bind(symbol, std::span<const uint64_t>(&value, 1)); }
+  void bind(SymbolId symbol, uint64_t value) {
+    if (symbol >= states_.size()) [[unlikely]]
+      refuse_unknown(symbol);
+    update(states_[symbol], places_.data(), value);
+  }
 
   // The same for consecutive symbols, one after the other.
   void bind(SymbolId first, std::span<const uint64_t> values) {
@@ -32,16 +36,8 @@ public:
     // Read once: as far as the compiler knows, any store to a segment may change these.
     State* state = states_.data() + first;
     const Place* const places = places_.data();
-    for (const uint64_t value : values) {
-      if (!state->is_quick) [[unlikely]] {
-        bind_with_checks(static_cast<SymbolId>(state - states_.data()), value);
-      } else if (state->value != value) {
-        state->value = value;
-        for (const Place& place : std::span(places + state->first, state->count))
-          place.store(value, sizeof(uint64_t));
-      }
-      ++state;
-    }
+    for (const uint64_t value : values)
+      update(*state++, places, value);
   }
 
   bool is_bound(SymbolId symbol) const { return states_.at(symbol).is_bound; }
@@ -81,6 +77,16 @@ private:
     bool is_bound = false;
     bool is_quick = false; // Bound, and all of its places take any value and have their 8 bytes.
   };
+
+  void update(State& state, const Place* places, uint64_t value) {
+    if (!state.is_quick) [[unlikely]] {
+      bind_with_checks(static_cast<SymbolId>(&state - states_.data()), value);
+    } else if (state.value != value) {
+      state.value = value;
+      for (const Place& place : std::span(places + state.first, state.count))
+        place.store(value, sizeof(uint64_t));
+    }
+  }
 
   void bind_with_checks(SymbolId symbol, uint64_t value);
   [[noreturn]] void refuse_unknown(size_t symbol) const;

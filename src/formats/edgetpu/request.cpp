@@ -8,6 +8,9 @@ namespace tenon::edgetpu {
 
 Request::Request(ExecutableRef executable)
     : executable_(std::move(executable)), address_count_(executable_->address_count()),
+      batch_size_(executable_->batch_size),
+      sides_{{{executable_->symbol_of({Memory::Output}), executable_->outputs.size()},
+              {executable_->symbol_of({Memory::Input}), executable_->inputs.size()}}},
       linker_(copy_chunks()) {}
 
 link::Linker Request::copy_chunks() {

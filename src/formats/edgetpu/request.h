@@ -1,6 +1,7 @@
 // One linked copy of an executable's instructions.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -31,7 +32,7 @@ public:
 
   // Takes one address for each element of the batch.
   void bind(Port port, std::span<const uint64_t> addresses) {
-    if (addresses.size() != executable_->batch_size) [[unlikely]]
+    if (addresses.size() != batch_size_) [[unlikely]]
       refuse_batch(port, addresses.size());
     linker_.bind(checked_symbol({port.memory, port.layer}), addresses);
   }
@@ -68,12 +69,18 @@ private:
     uint8_t bytes[chunk_alignment];
   };
 
+  // The symbols of all outputs, or of all inputs.
+  struct Layers {
+    link::SymbolId first;
+    size_t count;
+  };
+
   link::SymbolId checked_symbol(Target target) const {
-    if (target.memory > Memory::Input ||
-        target.layer >= executable_->layers_in(target.memory).size() ||
-        target.batch >= executable_->batch_size) [[unlikely]]
+    const auto side = static_cast<size_t>(target.memory);
+    if (side >= sides_.size() || target.layer >= sides_[side].count || target.batch >= batch_size_)
+        [[unlikely]]
       refuse_target(target);
-    return executable_->symbol_of(target);
+    return sides_[side].first + target.layer * batch_size_ + target.batch;
   }
 
   link::Linker copy_chunks();
@@ -83,7 +90,10 @@ private:
   [[noreturn]] void refuse_target(Target target) const;
 
   ExecutableRef executable_;
+  // Copied from the executable, to be one load away.
   size_t address_count_;
+  uint32_t batch_size_;
+  std::array<Layers, 2> sides_; // By Memory.
   std::unique_ptr<Page[]> pages_;
   std::vector<ByteView> chunks_;
   link::Linker linker_;
