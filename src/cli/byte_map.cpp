@@ -28,8 +28,8 @@ struct Member {
   std::vector<Member> members;
 };
 
-const abi::Layout& innermost(const abi::Layout& layout) {
-  return layout.element ? innermost(*layout.element) : layout;
+const abi::Layout* innermost(const abi::Layout* layout) {
+  return layout->element ? innermost(layout->element.get()) : layout;
 }
 
 char owner_of(const Member& member, const abi::Layout& layout, uint64_t offset) {
@@ -89,7 +89,7 @@ public:
 private:
   Member list(const std::string& name, const std::vector<Place>& places, int depth) {
     const abi::Layout& layout = *places[0].layout;
-    const bool opens = !innermost(layout).fields.empty() && table_.size() < most_nested_members;
+    const bool opens = !innermost(&layout)->fields.empty() && table_.size() < most_nested_members;
     const char letter = opens ? ' ' : letters[letters_used_++ % letters.size()];
     std::vector<std::string> cells = {
         std::string(1, letter),
@@ -109,7 +109,7 @@ private:
   std::vector<Member> list_members(std::vector<Place> records, int depth) {
     std::vector<uint64_t> filled;
     for (Place& record : records) {
-      record.layout = &innermost(*record.layout);
+      record.layout = innermost(record.layout);
       filled.push_back(record.offset);
     }
     const std::vector<abi::Field>& fields = records[0].layout->type->fields;

@@ -39,10 +39,11 @@ public:
   }
 
   std::vector<NamedType> types_named(const std::vector<std::string>& names) const {
-    std::vector<NamedType> types;
     const std::vector<abi::Field> together = probe(names);
     if (together.empty())
       argument_types(); // Reports what is wrong with the file itself.
+    std::vector<NamedType> types;
+    types.reserve(names.size());
     for (size_t index = 0; index < names.size(); ++index)
       types.push_back({names[index], together.empty() ? find(names[index]) : together[index].type});
     return types;

@@ -70,6 +70,7 @@ TEST(Bindings, UsersAndInternalResourcesShareTheFreeSlots) {
   ASSERT_EQ(assign_bindings(kernel, used, {7, {0, 2}}, std::array{9U}), std::nullopt);
 
   std::vector<std::array<uint32_t, 2>> places;
+  places.reserve(kernel.arguments.size());
   for (const Argument& argument : kernel.arguments)
     places.push_back({argument.offset, argument.size});
   EXPECT_EQ(places, (decltype(places){{0, 1}, {8, 8}, {16, 48}, {64, 8}, {72, 8}}));
