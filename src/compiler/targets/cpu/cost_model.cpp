@@ -26,10 +26,13 @@ public:
     for (const BasicBlock* block : shapes.blocks()) {
       const Loop* loop = shapes.loops().getLoopFor(block);
       const double runs = std::pow(assumed_trips, shapes.loops().getLoopDepth(block));
-      const double waste = idle_lane_factor(loop);
+      const double waste = idle_lane_factor(*block);
       for (const Instruction& instruction : *block) {
         if (isa<PHINode, GetElementPtrInst, SExtInst, ZExtInst, TruncInst, BitCastInst, FreezeInst>(
                 instruction))
+          continue;
+        // Outside loops, uniform work moves out of the loop over work-items.
+        if (loop == nullptr && is_uniform(instruction))
           continue;
         scalar += runs * lanes * members(instruction);
         vector += runs * waste * vector_cost(instruction);
@@ -48,13 +51,19 @@ private:
                                                  : 1;
   }
 
+  bool is_uniform(const Instruction& instruction) const {
+    return all_of(instruction.operand_values(),
+                  [this](const Value* value) { return shapes_.shape(value).is_uniform(); });
+  }
+
   // A loop runs until its slowest lane is done, unless its counts follow the ids.
-  double idle_lane_factor(const Loop* loop) const {
-    for (; loop != nullptr; loop = loop->getParentLoop()) {
+  double idle_lane_factor(const BasicBlock& block) const {
+    for (const Loop* loop = shapes_.loops().getLoopFor(&block); loop != nullptr;
+         loop = loop->getParentLoop()) {
       SmallVector<BasicBlock*> exiting;
       loop->getExitingBlocks(exiting);
-      for (const BasicBlock* block : exiting)
-        if (shapes_.shape(cast<BranchInst>(block->getTerminator())->getCondition()).is_varying())
+      for (const BasicBlock* exit : exiting)
+        if (shapes_.shape(cast<BranchInst>(exit->getTerminator())->getCondition()).is_varying())
           return 2;
     }
     return 1;
@@ -87,7 +96,7 @@ private:
     if (address.is_affine())
       return 1.5 * lanes_ * pieces;
     const bool has_gather = isa<LoadInst>(access) && unit_.has_fast_gather && members(access) == 1;
-    return (has_gather ? 1.5 : 2.5) * lanes_ * pieces;
+    return (has_gather ? 1.5 : 3) * lanes_ * pieces;
   }
 
   const ShapeAnalysis& shapes_;

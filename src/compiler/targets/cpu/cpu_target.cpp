@@ -11,6 +11,8 @@
 #include "compiler/targets/cpu/entry.h"
 #include "compiler/targets/cpu/machine.h"
 #include "compiler/targets/cpu/object_image.h"
+#include "compiler/targets/cpu/prefetch.h"
+#include "compiler/targets/cpu/row_limit.h"
 #include "compiler/targets/cpu/simplify.h"
 #include "compiler/targets/cpu/vectorizer/merge_accesses.h"
 #include "compiler/targets/cpu/vectorizer/stretch_masks.h"
@@ -134,12 +136,16 @@ private:
     merge_accesses(ShapeAnalysis(source, state.seeds(), lanes),
                    analyses.getResult<ScalarEvolutionAnalysis>(source),
                    analyses.getResult<AAManager>(source));
+    add_prefetches(ShapeAnalysis(source, state.seeds(), lanes), plan_.group);
     optimizer_.run(source, "dce");
     after("merge-accesses");
     const ShapeAnalysis shapes(source, state.seeds(), lanes);
-    const unsigned parts = request_.target.width != 0
-                               ? plan_.width.parts
-                               : choose_parts(shapes, machine_.unit(), plan_.width);
+    if (request_.kernel.uses_groups)
+      code.row_limit = make_row_limit(shapes);
+    // A limited row is mostly short.
+    const Width most{lanes, code.row_limit != nullptr ? 1 : plan_.width.parts};
+    const unsigned parts = request_.target.width != 0 ? plan_.width.parts
+                                                      : choose_parts(shapes, machine_.unit(), most);
     if (parts == 0)
       return code;
 

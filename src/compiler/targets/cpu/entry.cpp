@@ -194,7 +194,11 @@ private:
         set(Implicit::Position, y, 1);
         set(Implicit::Position, z, 2);
         row_start_ = b_.CreateNUWMul(b_.CreateNUWAdd(b_.CreateNUWMul(z, extent[1]), y), padded);
-        loop(b_.getInt32(0), extent[0], region.step, "x",
+        Value* end = extent[0];
+        if (region.row_limit != nullptr)
+          end = b_.CreateBinaryIntrinsic(Intrinsic::umin, end,
+                                         call(*region.row_limit, b_.getInt32(0), end));
+        loop(b_.getInt32(0), end, region.step, "x",
              [&](Value* x) { run_step(region, x, extent[0]); });
       });
     });

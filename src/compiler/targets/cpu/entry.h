@@ -12,6 +12,7 @@ struct RegionCode {
   unsigned step = 1;
   VectorFunction whole; // Or the work-item's own function, if step is 1. May be null.
   VectorFunction rest;  // Null if it is never needed.
+  llvm::Function* row_limit = nullptr; // From make_row_limit.
   llvm::SmallVector<unsigned, 2> successors;
 };
 

@@ -4,6 +4,7 @@
 #include <llvm/Passes/PassBuilder.h>
 
 #include "abi/kernel_abi.h"
+#include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {
 
@@ -11,8 +12,11 @@ using namespace llvm;
 
 namespace {
 
+// LLVM asks again about the objects behind casts, and interleaved memory is cast from private.
 abi::AddressSpace space_of(const MemoryLocation& location) {
-  return static_cast<abi::AddressSpace>(location.Ptr->getType()->getPointerAddressSpace());
+  const unsigned space = location.Ptr->getType()->getPointerAddressSpace();
+  return space == interleaved_space ? abi::AddressSpace::Private
+                                    : static_cast<abi::AddressSpace>(space);
 }
 
 bool is_distinct(const Value* object) {

@@ -4,14 +4,13 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/passes/primitives.h"
+#include "compiler/targets/cpu/slice.h"
 
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
 
 namespace {
-
-constexpr unsigned max_recomputed_size = 16;
 
 // A block that only jumps to `after`, where the barrier was.
 struct Cut {
@@ -22,30 +21,9 @@ struct Cut {
 
 struct Crossing {
   AllocaInst* variable = nullptr;
-  GlobalVariable* slot = nullptr; // Null if the value is computed again.
+  GlobalVariable* slot = nullptr;
+  Value* recipe = nullptr; // Instead of a slot, if the value is computed again.
 };
-
-bool is_cheap(const Instruction& instruction) {
-  if (isa<MinMaxIntrinsic, GetElementPtrInst, CastInst, ICmpInst, SelectInst, ExtractElementInst,
-          FreezeInst>(instruction))
-    return true;
-  return isa<BinaryOperator>(instruction) && instruction.getType()->isIntegerTy() &&
-         (!instruction.isIntDivRem() || isa<Constant>(instruction.getOperand(1)));
-}
-
-// Whether a few cheap instructions give the value from the parameters alone.
-bool is_recomputable(const Instruction& value) {
-  SmallSetVector<const Instruction*, max_recomputed_size> needed;
-  needed.insert(&value);
-  for (size_t index = 0; index < needed.size(); ++index) {
-    if (needed.size() > max_recomputed_size || !is_cheap(*needed[index]))
-      return false;
-    for (const Value* operand : needed[index]->operands())
-      if (const auto* instruction = dyn_cast<Instruction>(operand))
-        needed.insert(instruction);
-  }
-  return true;
-}
 
 class Splitter {
 public:
@@ -117,29 +95,17 @@ private:
       if (!mark_live(instruction))
         continue;
       Crossing& crossing = crossings_[&instruction];
-      if (!is_recomputable(instruction))
+      if (!is_short_slice(instruction, is_cheap_arithmetic))
         crossing.slot = regions_.slots.emplace_back(new_slot(instruction.getType()));
     }
-    for (auto& [value, crossing] : crossings_) {
+    // Demotion replaces operands, so the recipes are copied out first.
+    IRBuilder<> b(&item_.getEntryBlock(), item_.getEntryBlock().begin());
+    DenseMap<Value*, Value*> copies;
+    for (auto& [value, crossing] : crossings_)
+      if (crossing.slot == nullptr)
+        crossing.recipe = copy_slice(b, value, copies);
+    for (auto& [value, crossing] : crossings_)
       crossing.variable = DemoteRegToStack(*value);
-      held_in_[crossing.variable] = value;
-    }
-  }
-
-  Value* recompute(IRBuilder<>& b, Value* value, DenseMap<Value*, Value*>& done) {
-    if (auto* load = dyn_cast<LoadInst>(value))
-      value = held_in_.lookup(load->getPointerOperand());
-    if (auto* argument = dyn_cast<Argument>(value))
-      return b.GetInsertBlock()->getParent()->getArg(argument->getArgNo());
-    auto* source = dyn_cast<Instruction>(value);
-    if (source == nullptr)
-      return value;
-    if (Value* known = done.lookup(source))
-      return known;
-    Instruction* copy = source->clone();
-    for (Use& operand : copy->operands())
-      operand.set(recompute(b, operand, done));
-    return done[source] = b.Insert(copy);
   }
 
   SetVector<BasicBlock*> blocks_from(BasicBlock& start) const {
@@ -157,8 +123,9 @@ private:
                          "tenon.region" + Twine(regions_.list.size() + 1), item_.getParent());
     function->setAttributes(item_.getAttributes());
     ValueToValueMapTy map;
+    DenseMap<Value*, Value*> recomputed;
     for (const auto [old, argument] : zip_equal(item_.args(), function->args())) {
-      map[&old] = &argument;
+      map[&old] = recomputed[&old] = &argument;
       argument.setName(old.getName());
     }
     IRBuilder<> b(BasicBlock::Create(item_.getContext(), "start", function));
@@ -166,11 +133,10 @@ private:
         blocks_from(from != nullptr ? *from->after : item_.getEntryBlock());
     const SmallVector<AllocaInst*> variables = copy_blocks(blocks, b, map);
 
-    DenseMap<Value*, Value*> recomputed;
     for (Instruction* value : from != nullptr ? ArrayRef(from->live) : ArrayRef<Instruction*>()) {
       const Crossing& crossing = crossings_[value];
       b.CreateStore(crossing.slot != nullptr ? b.CreateLoad(value->getType(), crossing.slot)
-                                             : recompute(b, value, recomputed),
+                                             : copy_slice(b, crossing.recipe, recomputed),
                     map[crossing.variable]);
     }
     b.CreateBr(cast<BasicBlock>(map[blocks.front()]));
@@ -254,7 +220,6 @@ private:
   std::vector<Cut> cuts_;
   DenseMap<const BasicBlock*, unsigned> cut_at_;
   MapVector<Instruction*, Crossing> crossings_;
-  DenseMap<const Value*, Instruction*> held_in_;
 };
 
 } // namespace

@@ -175,9 +175,7 @@ Value* bind_parameter(const Argument& old, Argument& parameter, const abi::Varia
 
 // Nothing later needs these, and some would get in the way.
 bool is_mere_hint(const Instruction& instruction) {
-  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
-  return call != nullptr && (call->getIntrinsicID() == Intrinsic::experimental_noalias_scope_decl ||
-                             call->getIntrinsicID() == Intrinsic::prefetch);
+  return isa<NoAliasScopeDeclInst>(instruction) || is_prefetch(instruction);
 }
 
 } // namespace

@@ -2,11 +2,20 @@
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
+
+bool is_prefetch(const Instruction& instruction) {
+  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
+  return call != nullptr && call->getIntrinsicID() == Intrinsic::prefetch;
+}
+
+bool has_side_effect(const Instruction& instruction) {
+  return instruction.mayWriteToMemory() && !is_prefetch(instruction);
+}
 
 const Value* accessed_pointer(const Instruction& instruction) {
   if (const auto* update = dyn_cast<AtomicRMWInst>(&instruction))
@@ -60,7 +69,7 @@ Derivation ShapeAnalysis::derivation(const Instruction& instruction) const {
 
 uint64_t ShapeAnalysis::guard_period() const {
   uint64_t least = 0;
-  for (const Value* value : address_feeds_) {
+  for (const Value* value : valuable_guards_) {
     const uint64_t period = isa<PHINode>(value) ? 0 : derivation(*cast<Instruction>(value)).period;
     if (period != 0 && (least == 0 || period < least))
       least = period;
@@ -173,16 +182,23 @@ void ShapeAnalysis::drop_idle_guards() {
         append_range(stack, cast<Instruction>(value)->operand_values());
     }
   };
-  DenseSet<const Value*> branch_feeds;
+  DenseSet<const Value*> minor_guards;
   for (const Instruction& instruction : instructions(function_)) {
     const auto* branch = dyn_cast<BranchInst>(&instruction);
-    if (const Value* pointer = getLoadStorePointerOperand(&instruction))
-      collect(pointer, address_feeds_);
-    else if (branch != nullptr && branch->isConditional())
-      collect(branch->getCondition(), branch_feeds);
+    if (const Value* pointer = getLoadStorePointerOperand(&instruction)) {
+      collect(pointer, valuable_guards_);
+    } else if (is_prefetch(instruction)) {
+      collect(instruction.getOperand(0), minor_guards);
+    } else if (branch != nullptr && branch->isConditional()) {
+      // An equality singles out one work-item, and so splits some vector of every group.
+      const auto* test = dyn_cast<ICmpInst>(branch->getCondition());
+      const bool is_repeated = loops_.getLoopFor(branch->getParent()) != nullptr &&
+                               (test == nullptr || !test->isEquality());
+      collect(branch->getCondition(), is_repeated ? valuable_guards_ : minor_guards);
+    }
   }
   for (auto& [value, shape] : shapes_)
-    if (shape.guarded && !address_feeds_.contains(value) && !branch_feeds.contains(value))
+    if (shape.guarded && !valuable_guards_.contains(value) && !minor_guards.contains(value))
       shape = Shape::varying();
 }
 

@@ -24,9 +24,12 @@ public:
   Derivation derivation(const llvm::Instruction& instruction) const;
   bool is_seed(const llvm::Value& value) const { return seeds_(value).has_value(); }
 
-  // Whether this guarded value makes an address affine. If not, it only decides a branch.
-  bool feeds_address(const llvm::Value* value) const { return address_feeds_.contains(value); }
-  // The most consecutive lanes for which every address's guard can hold; 0 for no limit.
+  // Whether this guarded value makes an address affine, or keeps lanes together inside a loop. Any
+  // other only decides a single branch.
+  bool is_worth_insisting_on(const llvm::Value* value) const {
+    return valuable_guards_.contains(value);
+  }
+  // The most consecutive lanes for which every such guard can hold; 0 for no limit.
   uint64_t guard_period() const;
 
   bool is_divergent(const llvm::Loop* loop) const { return divergent_loops_.contains(loop); }
@@ -57,9 +60,13 @@ private:
   llvm::DenseSet<const llvm::BasicBlock*> divergent_branches_;
   llvm::DenseSet<const llvm::BasicBlock*> divergent_joins_;
   llvm::DenseSet<const llvm::Loop*> divergent_loops_;
-  llvm::DenseSet<const llvm::Value*> address_feeds_;
+  llvm::DenseSet<const llvm::Value*> valuable_guards_;
   std::vector<const llvm::Instruction*> pending_;
 };
+
+bool is_prefetch(const llvm::Instruction& instruction);
+// Whether running it twice would differ from running it once.
+bool has_side_effect(const llvm::Instruction& instruction);
 
 // The address that a load, store or atomic operation uses; null for other instructions.
 const llvm::Value* accessed_pointer(const llvm::Instruction& instruction);

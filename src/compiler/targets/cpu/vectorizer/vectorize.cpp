@@ -7,6 +7,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/ProfDataUtils.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/targets/cpu/vectorizer/widen.h"
@@ -37,6 +38,11 @@ struct Arrival {
   Variables lanes;
 };
 
+struct LoopJumps {
+  BasicBlock* top = nullptr;
+  BasicBlock* after = nullptr;
+};
+
 class Linearizer {
 public:
   Linearizer(Function& target, const ShapeAnalysis& shapes, const VectorUnit& unit,
@@ -58,6 +64,7 @@ public:
     emit_node(*shapes_.blocks().front(), mask);
     b_.CreateRet(b_.getTrue());
 
+    EliminateUnreachableBlocks(target_);
     DominatorTree dominators(target_);
     PromoteMemToReg(variables_, dominators);
     return b_.can_give_up();
@@ -87,6 +94,14 @@ private:
   }
   Parts read(const Variables& variables) {
     return map_to_vector<4>(variables, [this](AllocaInst* variable) { return read(variable); });
+  }
+  // Forgetting the value keeps it from being carried round a loop.
+  Value* take(AllocaInst* variable) {
+    if (variable == nullptr)
+      return nullptr;
+    Value* value = read(variable);
+    b_.CreateStore(PoisonValue::get(value->getType()), variable);
+    return value;
   }
   void write(const Variables& variables, const Parts& parts) {
     for (const auto [variable, part] : zip_equal(variables, parts))
@@ -135,35 +150,70 @@ private:
   }
 
   void emit_loop(const Loop& loop, const Mask& mask) {
-    const BasicBlock* header = loop.getHeader();
     const auto exits = exits_.lookup(&loop);
     for (const BasicBlock* exit : exits)
       expect(*exit, mask);
-    const auto has_effect = [](const BasicBlock* block) {
-      return any_of(*block, [](const Instruction& each) { return each.mayWriteToMemory(); });
-    };
-    if (any_of(loop.blocks(), has_effect))
+    if (any_of(loop.blocks(),
+               [](const BasicBlock* block) { return any_of(*block, has_side_effect); }))
       b_.allow_giving_up(false);
     const unsigned open_before = open_edges_;
 
-    const bool is_divergent = shapes_.is_divergent(&loop);
-    const Variables live = arrivals_.at(header).lanes;
-    write(live, parts_of(mask));
-    BasicBlock* top = b_.new_block(header->getName());
-    b_.CreateBr(top);
-    b_.SetInsertPoint(top);
-    const Mask inner = is_divergent ? Mask{read(live)} : mask;
-    expect(*header, inner);
-    emit_block(*header, inner);
-
-    const Arrival again = arrivals_.at(header);
-    open_edges_ -= again.edges;
-    const Mask staying{read(again.lanes)};
-    write(live, staying.parts);
     BasicBlock* after = b_.new_block("loop_done");
-    b_.CreateCondBr(is_divergent ? b_.any(staying) : read(again.reached), top, after);
+    if (shapes_.is_divergent(&loop)) {
+      emit_divergent_loop(loop, mask, after);
+    } else {
+      jumps_[&loop] = {start_rounds(loop), after};
+      emit_round(loop, mask);
+      b_.CreateBr(after);
+    }
     b_.SetInsertPoint(after);
     emit_children(exits, mask, open_before);
+  }
+
+  void emit_divergent_loop(const Loop& loop, const Mask& mask, BasicBlock* after) {
+    const Variables live = arrivals_.at(loop.getHeader()).lanes;
+    write(live, parts_of(mask));
+    if (options_.may_give_up && mask.is_full() && lanes_leave_together(loop)) {
+      BasicBlock* top = start_rounds(loop);
+      const Mask staying = emit_round(loop, {});
+      write(live, staying.parts);
+      BasicBlock* parted = b_.new_block("parted");
+      BasicBlock* stragglers = b_.new_block("stragglers");
+      b_.CreateCondBr(b_.all(staying), top, parted);
+      b_.SetInsertPoint(parted);
+      b_.CreateCondBr(b_.any(staying), stragglers, after);
+      b_.SetInsertPoint(stragglers);
+      for (const BasicBlock* block : loop.blocks())
+        emitted_.erase(block);
+    }
+    BasicBlock* top = start_rounds(loop);
+    const Mask staying = emit_round(loop, {read(live)});
+    write(live, staying.parts);
+    b_.CreateCondBr(b_.any(staying), top, after);
+  }
+
+  BasicBlock* start_rounds(const Loop& loop) {
+    BasicBlock* top = b_.new_block(loop.getHeader()->getName());
+    b_.CreateBr(top);
+    b_.SetInsertPoint(top);
+    return top;
+  }
+
+  // Returns the lanes that go round again.
+  Mask emit_round(const Loop& loop, const Mask& mask) {
+    const BasicBlock& header = *loop.getHeader();
+    expect(header, mask);
+    emit_block(header, mask);
+    const Arrival& again = arrivals_.at(&header);
+    open_edges_ -= again.edges;
+    return {read(again.lanes)};
+  }
+
+  // True of a grid-stride loop, which then gets a copy without masks for all but its last round.
+  bool lanes_leave_together(const Loop& loop) const {
+    const BasicBlock* exiting = loop.getExitingBlock();
+    return loop.isInnermost() && exiting != nullptr &&
+           shapes_.shape(cast<BranchInst>(exiting->getTerminator())->getCondition()).is_flat();
   }
 
   void emit_block(const BasicBlock& block, const Mask& mask) {
@@ -172,7 +222,7 @@ private:
       b_.SetCurrentDebugLocation(instruction.getDebugLoc());
       if (!instruction.isTerminator())
         b_.define(&instruction, emit_instruction(instruction, mask));
-      if (instruction.mayWriteToMemory())
+      if (has_side_effect(instruction))
         b_.allow_giving_up(false);
     }
     const auto children = children_.lookup(&block);
@@ -186,8 +236,12 @@ private:
   WideValue emit_instruction(const Instruction& source, const Mask& mask) {
     if (const auto* phi = dyn_cast<PHINode>(&source)) {
       const PhiVariables& variables = phis_.at(phi);
-      return {variables.base != nullptr ? read(variables.base) : nullptr,
-              variables.guard != nullptr ? read(variables.guard) : nullptr, read(variables.parts)};
+      return {take(variables.base), take(variables.guard),
+              map_to_vector<4>(variables.parts, [this](AllocaInst* part) { return take(part); })};
+    }
+    if (is_prefetch(source)) {
+      widen_prefetch(b_, source);
+      return {};
     }
     if (isa<FenceInst>(source))
       return {b_.clone_on_scalars(source)};
@@ -295,6 +349,14 @@ private:
     const bool blends = is_partial && !mask.is_full() && !loops_.isLoopHeader(&to);
     for (const PHINode& phi : to.phis())
       assign(phis_.at(&phi), *phi.getIncomingValueForBlock(&from), blends ? mask : Mask{});
+
+    // All lanes leave a uniform loop's round together, so nothing in it is left to run.
+    const Loop* loop = loops_.getLoopFor(&from);
+    const auto jumps = jumps_.find(loop);
+    if (jumps != jumps_.end() && (&to == loop->getHeader() || !loop->contains(&to))) {
+      b_.CreateBr(&to == loop->getHeader() ? jumps->second.top : jumps->second.after);
+      b_.SetInsertPoint(b_.new_block("unreached"));
+    }
   }
 
   void assign(const PhiVariables& variables, const Value& incoming, const Mask& mask) {
@@ -376,6 +438,7 @@ private:
   LaneBuilder b_;
   DenseMap<const BasicBlock*, SmallVector<const BasicBlock*, 2>> children_;
   DenseMap<const Loop*, SmallVector<const BasicBlock*, 2>> exits_;
+  DenseMap<const Loop*, LoopJumps> jumps_;
   DenseMap<const BasicBlock*, size_t> subtree_weight_;
   DenseMap<const BasicBlock*, Arrival> arrivals_;
   DenseMap<const PHINode*, PhiVariables> phis_;

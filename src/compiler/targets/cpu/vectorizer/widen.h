@@ -19,6 +19,9 @@ std::optional<Parts> widen_arithmetic(LaneBuilder& builder, const llvm::Instruct
 std::optional<Parts> widen_access(LaneBuilder& builder, const llvm::Instruction& source,
                                   const Mask& mask);
 
+// Fetches each cache line that an affine address covers.
+void widen_prefetch(LaneBuilder& builder, const llvm::Instruction& source);
+
 // An atomic update of one address, as a single update for all lanes; nothing for other
 // instructions.
 std::optional<Parts> combine_atomic(LaneBuilder& builder, const llvm::Instruction& source,

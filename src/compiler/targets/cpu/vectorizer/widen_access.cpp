@@ -18,6 +18,7 @@ constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
 
 // Beyond this, loading the gaps between lanes costs more than loading each lane.
 constexpr int64_t max_spanned_stride = 16;
+constexpr int64_t cache_line = 64;
 
 // An address as a uniform pointer plus one scaled index, which is what gathers take.
 struct Indexed {
@@ -294,6 +295,16 @@ bool is_unordered(const Instruction& access) {
 }
 
 } // namespace
+
+void widen_prefetch(LaneBuilder& builder, const Instruction& source) {
+  const int64_t span =
+      builder.shapes().shape(source.getOperand(0)).stride * builder.width().total();
+  for (int64_t offset = 0; offset < span; offset += cache_line) {
+    Value* line =
+        builder.CreatePtrAdd(builder.scalar(source.getOperand(0)), builder.getInt64(offset));
+    builder.clone_on_scalars(source)->setOperand(0, line);
+  }
+}
 
 std::optional<Parts> widen_access(LaneBuilder& builder, const Instruction& source,
                                   const Mask& mask) {

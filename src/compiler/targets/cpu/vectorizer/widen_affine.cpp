@@ -32,8 +32,7 @@ public:
       base = b_.CreateSExtOrTrunc(base, b_.base_type(&source_));
 
     // Inside a loop, one bad iteration would throw away all the good ones before it.
-    if (b_.may_give_up() && !in_loop_ && b_.shapes().feeds_address(&source_) &&
-        !source_.getType()->isIntegerTy(1))
+    if (b_.may_give_up() && !in_loop_ && b_.shapes().is_worth_insisting_on(&source_))
       b_.give_up_unless(std::exchange(guard_, nullptr));
     return {base, guard_};
   }

@@ -1,0 +1,94 @@
+#include "compiler/targets/cpu/prefetch.h"
+
+#include "compiler/targets/cpu/slice.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+constexpr unsigned rounds_ahead = 4;
+constexpr unsigned max_depth = 8;
+constexpr size_t max_prefetches = 8; // More streams than this keep the memory busy anyway.
+
+using Replacements = DenseMap<Value*, Value*>;
+
+// The value with some of its inputs replaced. What is not cheap arithmetic is taken as it is, which
+// at worst fetches the wrong line.
+Value* rebuild(IRBuilder<>& b, Value* value, Replacements& replaced, unsigned depth = 0) {
+  if (Value* known = replaced.lookup(value))
+    return known;
+  auto* source = dyn_cast<Instruction>(value);
+  if (source == nullptr || depth == max_depth || !is_cheap_arithmetic(*source))
+    return value;
+  SmallVector<Value*> operands;
+  for (Value* operand : source->operands())
+    operands.push_back(rebuild(b, operand, replaced, depth + 1));
+  if (equal(operands, source->operand_values()))
+    return replaced[value] = value;
+  Instruction* copy = source->clone();
+  for (const auto [index, operand] : enumerate(operands))
+    copy->setOperand(index, operand);
+  return replaced[value] = b.Insert(copy);
+}
+
+// Counters that start at an id and advance by a uniform step.
+Replacements later_round(IRBuilder<>& b, const Loop& loop, const ShapeAnalysis& shapes) {
+  Replacements replaced;
+  for (PHINode& counter : loop.getHeader()->phis()) {
+    BinaryOperator* advance = nullptr;
+    Value* start = nullptr;
+    Value* step = nullptr;
+    if (shapes.shape(&counter).stride != 0 &&
+        matchSimpleRecurrence(&counter, advance, start, step) &&
+        advance->getOpcode() == Instruction::Add && loop.isLoopInvariant(step))
+      replaced[&counter] = b.CreateNSWAdd(
+          &counter, b.CreateMul(step, ConstantInt::get(step->getType(), rounds_ahead)));
+  }
+  return replaced;
+}
+
+Replacements next_group(IRBuilder<>& b, const Function& region, const GroupLayout& group) {
+  Replacements replaced;
+  for (const auto [which, step] :
+       {std::pair(Implicit::GroupId, uint64_t{1}), {Implicit::Origin, group.size[0]}}) {
+    Value* now = implicit(region, which);
+    replaced[now] = b.CreateNSWAdd(now, ConstantInt::get(now->getType(), step));
+  }
+  return replaced;
+}
+
+} // namespace
+
+void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
+  SmallVector<Instruction*> runs;
+  for (Instruction& access : instructions(region.function())) {
+    const Value* pointer = getLoadStorePointerOperand(&access);
+    if (pointer != nullptr &&
+        getLoadStoreAddressSpace(&access) == static_cast<unsigned>(abi::AddressSpace::Global) &&
+        std::cmp_equal(
+            region.shape(pointer).stride,
+            access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)).getFixedValue()))
+      runs.push_back(&access);
+  }
+  if (runs.size() > max_prefetches)
+    return;
+
+  for (Instruction* access : runs) {
+    IRBuilder<> b(access);
+    const Loop* loop = region.loops().getLoopFor(access->getParent());
+    Replacements replaced;
+    if (loop != nullptr && region.is_divergent(loop))
+      replaced = later_round(b, *loop, region);
+    if (replaced.empty() && group.is_known() && !group.is_flat && group.size[1] > 1)
+      replaced = next_group(b, region.function(), group);
+
+    Value* pointer = getLoadStorePointerOperand(access);
+    if (Value* ahead = rebuild(b, pointer, replaced); ahead != pointer)
+      b.CreateIntrinsic(Intrinsic::prefetch, {ahead->getType()},
+                        {ahead, b.getInt32(0), b.getInt32(3), b.getInt32(1)});
+  }
+}
+
+} // namespace tenon::compiler::cpu

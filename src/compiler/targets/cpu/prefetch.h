@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/cpu/work_item.h"
+
+namespace tenon::compiler::cpu {
+
+// Kernels written for GPUs walk memory in short runs that lie far apart, which the processor's own
+// prefetcher cannot follow. This asks for the runs ahead: those of later rounds of a grid-stride
+// loop, and those of the next group's tile. `region` is out of date afterwards.
+void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group);
+
+} // namespace tenon::compiler::cpu
