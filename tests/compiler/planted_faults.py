@@ -64,7 +64,9 @@ BOUNDS = {
     ),
     "read one past the end": Case("b[i] = a[i + 1];", outside("read", 4, 256, A, 256)),
     "write before the start": Case("a[i - 1] = 1;", outside("write", 4, -4, A, 256)),
-    "unsigned index that wraps": Case("a[(uint)i - 1] = 1;", outside("write", 4, 2**34 - 4, A, 256)),
+    "unsigned index that wraps": Case(
+        "a[(uint)i - 1] = 1;", outside("write", 4, 2**34 - 4, A, 256)
+    ),
     "far away": Case("a[(long)n << 36] = 1;", outside("write", 4, 2**44, A, 256)),
     "one byte": Case("((global char*)a)[4 * i + 4] = 1;", outside("write", 1, 256, A, 256)),
     "vector partly outside": Case(
@@ -73,7 +75,9 @@ BOUNDS = {
     "vector component": Case("((global int4*)a)[n / 4].y = 1;", outside("write", 4, 260, A, 256)),
     "vload": Case("b[i] = vload4(0, a + n - 3).w;", rf"out-of-bounds read .* of {A}"),
     "vstore": Case("vstore3((int3)7, 0, a + n - 2);", rf"out-of-bounds write .* of {A}"),
-    "vload_half": Case("b[i] = vload_half(2 * n, (global half*)a);", outside("read", 2, 256, A, 256)),
+    "vload_half": Case(
+        "b[i] = vload_half(2 * n, (global half*)a);", outside("read", 2, 256, A, 256)
+    ),
     "atomic": Case("atomic_inc(a + i + 1);", outside("atomic access", 4, 256, A, 256)),
     "exchange in a loop": Case(
         "while (atomic_cmpxchg(a + n, 5, 6) != 5) {}", outside("atomic access", 4, 256, A, 256)
@@ -159,15 +163,27 @@ BOUNDS = {
         outside("write", 4, 128, "local argument 'l'", 128),
         options=CL2,
     ),
-    "null argument": Case("b[i] = none[2];", "read of 4 bytes at offset 8 of a null pointer.*'none'"),
-    "null constant": Case("global int* p = 0; p[3] = 1;", "write of 4 bytes at offset 12 of a null"),
+    "null argument": Case(
+        "b[i] = none[2];", "read of 4 bytes at offset 8 of a null pointer.*'none'"
+    ),
+    "null constant": Case(
+        "global int* p = 0; p[3] = 1;", "write of 4 bytes at offset 12 of a null"
+    ),
     "sometimes null": Case("int x, *p = i == 9 ? 0 : &x; *p = 1; b[i] = x;", "of a null pointer"),
     "write to a read-only buffer": Case("fixed[i] = 1;", "'fixed', which is read-only"),
-    "atomic on a read-only buffer": Case("atomic_inc(fixed);", "atomic .*'fixed', which is read-only"),
-    "made-up address": Case("*(global int*)((ulong)n << 30) = 1;", "0x1000000000, which lies in no"),
+    "atomic on a read-only buffer": Case(
+        "atomic_inc(fixed);", "atomic .*'fixed', which is read-only"
+    ),
+    "made-up address": Case(
+        "*(global int*)((ulong)n << 30) = 1;", "0x1000000000, which lies in no"
+    ),
     "stored pointer": Case("global int* all[] = {a, a}; all[i % 2][n] = 1;", "lies in no known"),
-    "stored null pointer": Case("global int* all[] = {a, 0}; *all[i % 2] = 1;", "of a null pointer"),
-    "stored read-only pointer": Case("global int* all[] = {a, fixed}; *all[i % 2] = 1;", "read-only"),
+    "stored null pointer": Case(
+        "global int* all[] = {a, 0}; *all[i % 2] = 1;", "of a null pointer"
+    ),
+    "stored read-only pointer": Case(
+        "global int* all[] = {a, fixed}; *all[i % 2] = 1;", "read-only"
+    ),
     "stored private pointer": Case(
         "int x[2], y[2], *all[] = {x, y}; all[i % 2][n * n * n] = 1;", "lies in no known"
     ),
@@ -208,7 +224,9 @@ RACES = {
 # Each leaves b[i] == i.
 VALID = {
     "the last element": Case("a[i] = i; b[i] = a[i] + c[15] + fixed[n - 1];"),
-    "a pointer outside that is never used there": Case("global int* p = b - 1000; p[i + 1000] = i;"),
+    "a pointer outside that is never used there": Case(
+        "global int* p = b - 1000; p[i + 1000] = i;"
+    ),
     "guarded null": Case("b[i] = none ? none[i] : i;"),
     "vload3 at the end": Case("b[i] = i + vload3(0, fixed + n - 3).z;"),
     "stored pointers": Case(
@@ -218,10 +236,13 @@ VALID = {
     ),
     "through an integer": Case("*(global int*)((ulong)b + 4 * i) = i;"),
     "table of constant pointers": Case(
-        "b[i] = i + names[i % 2][1] - 'x';", before='constant char* constant names[] = {"ax", "bx"};'
+        "b[i] = i + names[i % 2][1] - 'x';",
+        before='constant char* constant names[] = {"ax", "bx"};',
     ),
     "variable that points to another": Case(
-        "b[i] = i + link[1];", before="global int pair[2]; global int* global link = pair;", options=CL2
+        "b[i] = i + link[1];",
+        before="global int pair[2]; global int* global link = pair;",
+        options=CL2,
     ),
     "barriers in a loop": Case(
         f"l[me] = i; for (int j = 0; j < n / 32; ++j) {{ {SYNC} int x = l[31 - me]; {SYNC}\n"

@@ -137,4 +137,7 @@ def test_size_queries_follow_a_pointer_to_its_allocation(device, version):
     buffers = [np.zeros(size, np.uint8) for size in (160, 33, 28)]
     kernel = device.kernel(source, f"-cl-std={version}")
     device.run(kernel, (2,), (2,), out, *buffers, device.cl.LocalMemory(40), np.int32(3))
-    assert out.tolist() == [[10, 33, 33, 16, 2, 7, 2, 5, 33, 0], [10, 10, 160, 1, 2, 50, 2, 5, 33, 33]]
+    assert out.tolist() == [
+        [10, 33, 33, 16, 2, 7, 2, 5, 33, 0],
+        [10, 10, 160, 1, 2, 50, 2, 5, 33, 33],
+    ]

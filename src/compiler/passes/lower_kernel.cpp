@@ -96,8 +96,8 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const Lower
   if (diagnostics.failed())
     return nullptr;
 
-  Flattener flattener(diagnostics.settings().check);
-  flattener.flatten_kernel(*function);
+  const formats::CheckLevel check = diagnostics.settings().check;
+  Flattener(check).flatten_kernel(*function);
   expand_wide_division(*function);
   drop_restrict_across_barriers(*function, kernel);
   function = &add_binding_parameters(*function, kernel);
@@ -108,12 +108,10 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const Lower
   diagnostics.after_pass("lower_queries", module);
   if (diagnostics.failed())
     return nullptr;
-  add_checks(*function, kernel, diagnostics.settings().check);
+  add_checks(*function, kernel, check);
   lower_printf(*function, kernel, diagnostics);
   if (link_support(module))
-    flattener.inline_calls(*function);
-  if (diagnostics.settings().check != formats::CheckLevel::Off)
-    flattener.promote_variables(*function);
+    Flattener(formats::CheckLevel::Off).inline_calls(*function);
 
   keep_only(*function);
   order_local_variables(module);
