@@ -26,6 +26,7 @@ struct Variant {
   bool no_alias = false;  // No two buffers overlap.
   Extent group_size{};    // Every group has exactly this size; zeros assume nothing.
   std::vector<FixedArgument> fixed_arguments;
+  bool is_draft = false; // No assumption: the launch is small, so compile time matters most.
 
   auto operator<=>(const Variant&) const = default;
 };

@@ -313,17 +313,19 @@ Offset<schema::Variant> pack(Builder& builder, const abi::Variant& variant) {
                                        builder.CreateVector(argument.value));
   });
   return schema::CreateVariant(builder, variant.small_ids, variant.no_alias,
-                               pack_extent(builder, variant.group_size), fixed);
+                               pack_extent(builder, variant.group_size), fixed, variant.is_draft);
 }
 
 abi::Variant unpack(const schema::Variant& table) {
   return {.small_ids = table.small_ids(),
           .no_alias = table.no_alias(),
           .group_size = unpack_extent(table.group_size()),
-          .fixed_arguments =
-              unpack_each(table.fixed_arguments(), [](const schema::FixedArgument& argument) {
-                return abi::FixedArgument{argument.index(), bytes(argument.value())};
-              })};
+          .fixed_arguments = unpack_each(table.fixed_arguments(),
+                                         [](const schema::FixedArgument& argument) {
+                                           return abi::FixedArgument{argument.index(),
+                                                                     bytes(argument.value())};
+                                         }),
+          .is_draft = table.is_draft()};
 }
 
 Offset<schema::CpuFootprint> pack(Builder& builder, const abi::CpuFootprint& footprint) {

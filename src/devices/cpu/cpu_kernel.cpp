@@ -23,6 +23,9 @@ constexpr uint64_t grain_ns = 2'000;
 // share of it, and call for help if we were wrong.
 constexpr uint64_t probe_divisor = 8;
 
+// Up to here, a first launch is likely to spend longer in the compiler than in the kernel.
+constexpr uint64_t max_draft_items = 16384;
+
 constexpr uint64_t max_group_private_bytes = uint64_t{4} << 30;
 
 class CpuDispatch final : public runtime::Dispatch {
@@ -126,6 +129,8 @@ public:
     assumable.small_ids = level >= Specialization::Guarded && has_small_ids(range);
     assumable.no_alias = level >= Specialization::Guarded && !launch.buffers_overlap;
     assumable.group_size = level >= Specialization::Hot ? group : abi::Extent{};
+    assumable.is_draft = level == Specialization::Hot &&
+                         range.size[0] * range.size[1] * range.size[2] <= max_draft_items;
     auto profile = variants_->profile_for(assumable, launch.argument_block);
 
     const abi::CpuFootprint& footprint = profile->code.load()->footprint();

@@ -34,11 +34,14 @@ bool is_integer(const abi::Argument& argument) {
 }
 
 abi::Variant base_of(const abi::Variant& variant) {
-  return {variant.small_ids, variant.no_alias};
+  return {
+      .small_ids = variant.small_ids, .no_alias = variant.no_alias, .is_draft = variant.is_draft};
 }
 
 std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) {
   std::vector<std::string> parts;
+  if (variant.is_draft)
+    parts.emplace_back("draft");
   if (variant.small_ids)
     parts.emplace_back("small ids");
   if (variant.no_alias)
@@ -89,7 +92,7 @@ bool Variants::fits(const Profile& profile, const abi::Variant& assumable,
                     ByteView argument_block) const {
   const abi::Variant& variant = profile.variant;
   return variant.small_ids == assumable.small_ids && variant.no_alias == assumable.no_alias &&
-         variant.group_size == assumable.group_size &&
+         variant.is_draft == assumable.is_draft && variant.group_size == assumable.group_size &&
          std::ranges::all_of(variant.fixed_arguments, [&](const abi::FixedArgument& fixed) {
            return std::equal(fixed.value.begin(), fixed.value.end(),
                              &argument_block[kernel().arguments[fixed.index].offset]);
@@ -136,7 +139,7 @@ std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant) {
 }
 
 const Code& Variants::base_code(const abi::Variant& variant) {
-  auto& code = bases_.at((variant.small_ids ? 2 : 0) + (variant.no_alias ? 1 : 0));
+  auto& code = bases_[variant];
   if (code)
     return *code;
   const formats::NativeImage* stored = stored_image();
@@ -159,7 +162,8 @@ void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns
   const uint32_t launches = profile->launches.load(relaxed) + 1;
   profile->total_ns.store(total_ns, relaxed);
   profile->launches.store(launches, relaxed);
-  const bool gains = profile->variant != base_of(profile->variant) || !module_->images.empty();
+  const bool gains = profile->variant != base_of(profile->variant) || profile->variant.is_draft ||
+                     !module_->images.empty();
   if (total_ns < hot_ns || launches < hot_launches || !gains || !runtime::has_compiler() ||
       hot_count_++ >= max_hot_variants || profile->is_hot.exchange(true))
     return;
@@ -174,7 +178,9 @@ void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns
 }
 
 void Variants::specialize(Profile& profile) const {
-  profile.special = load(kernel(), profile.variant, generate(profile.variant));
+  abi::Variant variant = profile.variant;
+  variant.is_draft = false;
+  profile.special = load(kernel(), variant, generate(variant));
   profile.code = profile.special.get();
 }
 

@@ -63,7 +63,7 @@ private:
   std::atomic<uint32_t> hot_count_ = 0;
 
   std::mutex mutex_;
-  std::array<std::unique_ptr<const Code>, 4> bases_; // By small_ids and no_alias.
+  std::map<abi::Variant, std::unique_ptr<const Code>> bases_;
   std::vector<Candidate> candidates_;
   std::vector<std::shared_ptr<Profile>> profiles_; // The oldest, which assume the most, first.
 };

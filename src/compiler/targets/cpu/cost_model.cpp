@@ -9,6 +9,7 @@ namespace {
 constexpr unsigned max_parts = 4;
 constexpr uint64_t private_cache_bytes = 16 << 10; // Half of a first-level cache.
 constexpr uint64_t max_vector_instructions = 4000; // About what the instruction caches hold.
+constexpr uint64_t max_draft_instructions = 40;
 constexpr double assumed_trips = 10;
 
 unsigned registers_for(const Value& value) {
@@ -178,6 +179,11 @@ unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width
           (period != 0 && uint64_t{parts} * widest.lanes > period)))
     parts /= 2;
   return parts;
+}
+
+bool affords_two_forms(const ShapeAnalysis& shapes, bool is_draft) {
+  return shapes.function().getInstructionCount() <=
+         (is_draft ? max_draft_instructions : 2 * max_vector_instructions);
 }
 
 } // namespace tenon::compiler::cpu

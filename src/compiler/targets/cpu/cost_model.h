@@ -14,4 +14,7 @@ Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_
 // The parts for one region; 0 if it runs faster one work-item at a time.
 unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest);
 
+// Whether the region is small enough to compile twice: for whole vectors, and for the rest.
+bool affords_two_forms(const ShapeAnalysis& shapes, bool is_draft);
+
 } // namespace tenon::compiler::cpu

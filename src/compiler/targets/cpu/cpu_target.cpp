@@ -152,11 +152,17 @@ private:
     const auto divides_rows = [&](unsigned count) {
       return plan_.group.is_known() && plan_.group.row_length() % count == 0;
     };
+    const VectorizeOptions rest{.width = {lanes, 1}, .is_masked = !divides_rows(lanes)};
+    if (request_.target.width == 0 && !affords_two_forms(shapes, request_.variant.is_draft)) {
+      code.step = lanes;
+      code.whole = {};
+      code.rest = vectorize(shapes, machine_.unit(), rest);
+      return code;
+    }
     code.step = lanes * parts;
     code.whole = vectorize(shapes, machine_.unit(), {.width = {lanes, parts}, .may_give_up = true});
     if (code.whole.can_give_up || !divides_rows(code.step))
-      code.rest = vectorize(shapes, machine_.unit(),
-                            {.width = {lanes, 1}, .is_masked = !divides_rows(lanes)});
+      code.rest = vectorize(shapes, machine_.unit(), rest);
     return code;
   }
 
