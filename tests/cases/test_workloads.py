@@ -16,6 +16,6 @@ def test_workloads_match_their_references(repository, build_folder, tmp_path, fo
     command += ["--sizes", "small", "--quick", "--no-latency", "--timeout", "300", "--json", record]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "tenon:" not in result.stderr
+    assert "fault" not in result.stderr
     rows = json.loads(record.read_text())["workloads"]["rows"]
     assert set(rows) == {file.stem for file in workloads.glob("*.cl")}

@@ -38,7 +38,7 @@ def run(args):
     failures, signatures = 0, set()
     with Jury(args.driver, args.peers) as jury:
         for seeds in batches(args.seeds):
-            settings = parse_settings(args.set) if args.set else settings_for(seeds[0])
+            settings = settings_for(seeds[0]) | parse_settings(args.set)
             cases = [Kernel(seed).case() for seed in seeds]
             for seed, case, failure in zip(seeds, cases, jury.check(cases, settings), strict=True):
                 if not failure:
@@ -58,7 +58,10 @@ def run(args):
             if failures >= args.max_failures:
                 break
     count = seeds[-1] + 1 - args.seeds[0]
-    print(f"{count} kernels, {failures} failed, {jury.confirmed} confirmed by a peer")
+    print(
+        f"{count} kernels: {failures} failed, {jury.vectorised} ran vectorised, "
+        f"{jury.confirmed} confirmed by a peer"
+    )
     return int(failures > 0)
 
 
@@ -68,7 +71,7 @@ def replay(args):
         for file in args.files:
             text = file.read_text()
             recorded = "".join(re.findall(r"^// settings:(.*)", text, re.MULTILINE))
-            settings = parse_settings(args.set or recorded.split())
+            settings = parse_settings(recorded.split() + args.set)
             (failure,) = jury.check([Case.parse(text)], settings)
             print(f"{file}: {failure or 'right'}")
             failures += bool(failure)
@@ -93,7 +96,7 @@ def main():
         if function in (run, replay):
             built = Path(__file__).resolve().parents[2] / "build/libtenon.so"
             add("--driver", type=lambda path: Path(path).absolute(), default=built)
-            add("--set", action="append", metavar="NAME=VALUE", help="instead of the rotation")
+            add("--set", action="append", default=[], metavar="NAME=VALUE", help="when vectorised")
         return add
 
     command(show, "print kernels")

@@ -78,6 +78,7 @@ class Jury:
         self.library, self.peers = library, peers
         self.scalar = Driver(library, SCALAR)
         self.confirmed = 0  # Kernels on which a peer agreed.
+        self.vectorised = 0
 
     def __enter__(self):
         return self
@@ -91,6 +92,7 @@ class Jury:
         scalars = self.scalar.run(cases)
         with Driver(self.library, settings) as vector:
             verdicts = list(map(judge, scalars, vector.run(cases)))
+        self.vectorised += len(vector.vectorised)
         doubted = [index for index, verdict in enumerate(verdicts) if not verdict]
         for peer in self.peers:
             digests = peer.digests([cases[index] for index in doubted])

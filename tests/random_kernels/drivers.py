@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -16,13 +17,14 @@ from pathlib import Path
 import numpy as np
 
 TIME_LIMIT = 60  # Seconds of silence.
+WIDTH_LINE = re.compile(r"tenon: kernel '(\w+)' .*: width (\d+)\n")
 COMMON_SETTINGS = {
     "PYTHONPATH": str(Path(__file__).resolve().parent.parent),
     "OPENBLAS_NUM_THREADS": "1",
     "PYOPENCL_NO_CACHE": "1",
     "TENON_CACHE": "0",
     "TENON_VERIFY": "1",
-    "TENON_LOG": "error",
+    "TENON_LOG": "info",
     "POCL_KERNEL_CACHE": "0",
     "PYTHONWARNINGS": "ignore",
 }
@@ -51,6 +53,7 @@ class Driver:
     def __init__(self, library, settings=None, options=""):
         self.library, self.settings, self.options = str(library), settings or {}, options
         self.process = None
+        self.vectorised = set()  # The names of the kernels that Tenon said it vectorised.
 
     def __str__(self):
         settings = (f"{name}={value}" for name, value in self.settings.items())
@@ -64,9 +67,9 @@ class Driver:
 
     def start(self):
         self.scratch = tempfile.TemporaryDirectory(prefix="random-kernels-")
-        self.log = Path(self.scratch.name, "log")
+        log_path = Path(self.scratch.name, "log")
         places = {"OCL_ICD_VENDORS": self.library, "XDG_CACHE_HOME": self.scratch.name}
-        with self.log.open("a") as log:
+        with log_path.open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "random_kernels.worker", f"-w {self.options}"],
                 env=os.environ | COMMON_SETTINGS | places | self.settings,
@@ -75,6 +78,7 @@ class Driver:
                 stderr=log,
                 process_group=0,
             )
+        self.log = log_path.open(errors="replace")
         self.unread = b""
 
     def stop(self):
@@ -85,13 +89,15 @@ class Driver:
                 self.process.stdin.close()
             self.process.stdout.close()
             self.process.wait()
+            self.take_log()
+            self.log.close()
             self.scratch.cleanup()
             self.process = None
 
     def take_log(self):
-        text = self.log.read_text(errors="replace")
-        self.log.write_text("")
-        return text[:3000]
+        text = self.log.read()
+        self.vectorised |= {name for name, width in WIDTH_LINE.findall(text) if width != "1"}
+        return WIDTH_LINE.sub("", text)[:3000]
 
     def receive(self):
         replies = self.process.stdout.fileno()

@@ -81,7 +81,7 @@ def guarded_load(scope, uniform):
     test = f"$0 < {length}" if index.type.kind == "u" else f"$0 >= 0 && $0 < {length}"
     if not uniform and dice.chance(0.2):
         test = f"((ulong)$0 | (g & 1)) < {length}"
-    return expression(array.type, f"({test} ? {name}[$0] : $1)", index, other)
+    return expression(array.type, f"({array.type})({test} ? {name}[$0] : $1)", index, other)
 
 
 def adjacent_loads(scope, uniform):
@@ -133,6 +133,9 @@ def leaf(scope, type, uniform):
         alike = [each for each in variables if each.type == type]
         variable = dice.choice(alike if alike and dice.chance(0.7) else variables)
         node = expression(variable.type, variable.name)
+        if variable.type.lanes > 1 and type.lanes == 1 and dice.chance(0.3):
+            lane = index_below(scope, variable.type.lanes, uniform)
+            node = expression(variable.type.scalar, f"{variable.name}[$0]", Node("$0", (lane,)))
     elif kind == "load":
         node = load(scope, type, uniform)
     elif kind == "index":
@@ -241,12 +244,16 @@ def value(scope, type, uniform=False, depth=None):
 def condition(scope, uniform=False, depth=1, lean=True):
     """Mostly a test that goes both ways; one that cannot is mostly `lean`."""
     dice = scope.dice
-    kind = dice.weighted({"range": 6, "bits": 5, "compare": 3, "logic": 3 * depth})
+    flags = [each.name for each in scope.function.flags if each.uniform or not uniform]
+    kinds = {"range": 6, "bits": 5, "compare": 3, "logic": 3 * depth, "flag": 5 * bool(flags)}
+    kind = dice.weighted(kinds)
     lean = lean == dice.chance(0.8)
     if kind == "logic":
         sides = [condition(scope, uniform or dice.chance(0.3), 0, lean) for _ in range(2)]
         template = dice.pick("($0 && $1)", "($0 || $1)", "($0 != $1)", "($0 & $1)")
         node = expression(INT, template, *sides)
+    elif kind == "flag":
+        node = expression(INT, f"({dice.pick('', '!')}{dice.choice(flags)})")
     elif kind == "range":
         index = free_index(scope, uniform, dice.pick(0, 0, 1))
         edge = Node(index.type.literal(dice.randint(index.low, min(index.high, index.low + 600))))

@@ -82,6 +82,10 @@ def wrap_soon(scope, index):
     return cast(combine(cast(index, UINT), "+", start), type)
 
 
+def is_short(index):
+    return max(-index.low, index.high) < 1 << 15
+
+
 def free_index(scope, uniform=False, depth=None):
     """An index with any range, most often linear in the ids."""
     dice = scope.dice
@@ -95,6 +99,9 @@ def free_index(scope, uniform=False, depth=None):
     invariant = small_constant(scope) if dice.chance(0.5) else atom(scope, uniform=True)
     if shape == "offset":
         return combine(index, dice.pick("+", "+", "-"), invariant)
+    if shape == "scale" and is_short(index) and is_short(invariant) and dice.chance(0.2):
+        product = combine(cast(index, INT), "*", cast(invariant, INT))
+        return ranged(INT, product.low, product.high, "mul24($0, $1)", *product.children)
     if shape == "scale":
         return combine(index, "*", constant(-dice.pick(1, 2)) if dice.chance(0.15) else invariant)
     if shape == "reverse":

@@ -6,7 +6,7 @@ from dataclasses import replace
 from . import statements as stmt
 from .case import INPUT_BYTES, Case
 from .cl_types import DOUBLE, FLOAT, INT, INTEGERS, UINT, ULONG
-from .expressions import digest, random_types, value
+from .expressions import condition, digest, random_types, value
 from .indices import index_below
 from .memory import Array, Pointer, Record, Records, Shared, listed
 from .scope import Dice, Function, Plan, Scope, Variable, with_declarations
@@ -18,7 +18,6 @@ MAX_GROUP_ITEMS = 400
 MAX_ITEMS = 1600
 # Each makes the ids cross a limit that a compiler might assume they stay below.
 HUGE_OFFSETS = (2**30 - 9, 2**31 - 5, 2**32 - 7)
-STRIDE = 9  # At least the slots that a work-item owns.
 
 
 def random_range(dice):
@@ -103,7 +102,7 @@ class Kernel:
         type = dice.pick(INT, INT, UINT, ULONG)
         self.add_number("n", dice.pick(INT, UINT), dice.randint(self.size[0] // 2, self.size[0]))
         self.add_number("stride", INT, dice.pick(1, 1, 0, 2, 3, -1, -2, 17))
-        self.add_number("pitch", dice.pick(INT, UINT, ULONG), STRIDE)
+        self.add_number("pitch", dice.pick(INT, UINT, ULONG), stmt.STRIDE)
 
         def linear(names, sizes, query):
             text = names[len(sizes) - 1]
@@ -158,6 +157,11 @@ class Kernel:
             initial = value(self.scope, type, uniform or dice.chance(0.3), 0)
             function.declare(name, f"{type} {name} = $0;", initial)
             function.variables.append(Variable(name, type, uniform))
+        for _ in range(dice.pick(0, 0, 1, 2)):
+            flag = Variable(plan.fresh("flag"), INT, dice.chance(0.25))
+            initial = condition(self.scope, flag.uniform or dice.chance(0.3), 0)
+            function.declare(flag.name, f"bool {flag.name} = $0;", initial)
+            function.flags.append(flag)
         if dice.chance(0.5):
             cursor = Variable("j", dice.pick(INT, UINT, ULONG), bounds=(0, 1999))
             function.declare("j", f"{cursor.type} j = $0;", index_below(self.scope, 2000))
@@ -173,7 +177,7 @@ class Kernel:
         layout, length = dice.pick(
             *[(f"{owner} * {slots} + {{slot}}", owners * slots)] * 2,
             (f"{{slot}} * {owners} + {owner}", owners * slots),
-            (f"{owner} * pitch + {{slot}}", owners * STRIDE),
+            (f"{owner} * pitch + {{slot}}", owners * stmt.STRIDE),
         )
         return slots, layout, length
 
@@ -255,7 +259,7 @@ class Kernel:
         function, scope = self.function, self.scope
         nodes = [
             stmt.mix(digest(Node(each.name, type=each.type)))
-            for each in function.variables[1:] + function.cursors
+            for each in function.variables[1:] + function.flags + function.cursors
         ]
 
         def each_of(count, text, type):

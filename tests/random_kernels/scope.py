@@ -69,6 +69,7 @@ class Function:
     variables: list[Variable] = field(default_factory=list)
     counters: list[Variable] = field(default_factory=list)
     cursors: list[Variable] = field(default_factory=list)  # Assignable, within their bounds.
+    flags: list[Variable] = field(default_factory=list)  # Of type bool.
     memories: list = field(default_factory=list)
     is_helper: bool = False
 

@@ -21,6 +21,7 @@ COUNTERS = TICKETS + 16
 # A roaming pointer starts this far from either end of its buffer, and moves less than that.
 ROAMING_MARGIN = 30_000
 POINTER_WINDOW = 4
+STRIDE = 9  # The argument `pitch`: at least the slots that a work-item owns.
 
 
 def mix(node):
@@ -43,6 +44,9 @@ def assign(scope):
         return None
     variable = dice.choice(variables)
     name, type = variable.name, variable.type
+    if type.lanes > 1 and dice.chance(0.15):
+        lane = index_below(scope, type.lanes, variable.uniform)
+        return statement(f"{name}[$0] = $1;", lane, value(scope, type.scalar, variable.uniform))
     if type.lanes > 1 and dice.chance(0.3):
         lanes = dice.sample(LANE_NAMES[: type.lanes], dice.pick(1, 2))
         name, type = f"{name}.s{''.join(lanes)}", type.times(len(lanes))
@@ -52,6 +56,15 @@ def assign(scope):
         template = "($0 + $1)" if type.is_float else wrapping(type, dice.pick("+", "+", "-", "^"))
         new = expression(type, template, Node(name, type=type), new)
     return statement(f"{name} = $0;", new)
+
+
+def set_flag(scope):
+    flags = [each for each in scope.function.flags if scope.convergent or not each.uniform]
+    if not flags:
+        return None
+    dice, flag = scope.dice, scope.dice.choice(flags)
+    test = dice.pick(Node("true"), Node("false"), *[condition(scope, flag.uniform)] * 3)
+    return statement(f"{flag.name} {dice.pick('=', '=', '^=', '|=')} $0;", test)
 
 
 def move_cursor(scope):
@@ -112,8 +125,14 @@ def pointer_target(scope, pointer):
         index = index_below(scope, target.length - 2 * margin - pointer.length + 1)
         return Node(f"{target.name} + {margin} + $0", (index,))
 
-    if scope.dice.chance(0.5):
+    form = scope.dice.weighted({"plain": 4, "choice": 4, "table": 1, "integer": 1})
+    type = f"{pointer.space} {pointer.type} *".strip()
+    if form == "plain":
         return start()
+    if form == "table":
+        return Node(f"({type}[]){{$1, $2}}[$0]", (index_below(scope, 2), start(), start()))
+    if form == "integer":
+        return Node(f"({type})((size_t)($0) ^ (size_t)(pitch - {STRIDE}))", (start(),))
     return Node("$0 ? $1 : $2", (condition(scope), start(), start()))
 
 
@@ -452,6 +471,7 @@ SIMPLE = {
     assign: 8,
     observe: 4,
     store: 6,
+    set_flag: 5,
     move_cursor: 2,
     move_pointer: 5,
     copy_record: 2,

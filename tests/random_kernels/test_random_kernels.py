@@ -20,13 +20,24 @@ def jury(build_folder):
         yield jury
 
 
-@pytest.mark.parametrize("first", range(0, BATCHES * BATCH, BATCH))
-def test_vectorised_scalar_and_peer_agree(jury, first):
+def require_agreement(jury, first, **more_settings):
     cases = [Kernel(seed).case() for seed in range(first, first + BATCH)]
-    settings, confirmed_before = settings_for(first), jury.confirmed
+    settings = settings_for(first) | more_settings
+    jury.confirmed = jury.vectorised = 0
     for case, failure in zip(cases, jury.check(cases, settings), strict=True):
         assert not failure, report(case, settings, failure)
-    assert jury.confirmed - confirmed_before == BATCH
+    assert jury.confirmed == BATCH
+    assert jury.vectorised >= BATCH * 3 // 4  # Groups of a few items may rightly run at width 1.
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_vectorised_scalar_and_peer_agree(jury, batch):
+    require_agreement(jury, batch * BATCH)
+
+
+@pytest.mark.parametrize(("batch", "level"), [(0, "races"), (1, "1")])
+def test_checked_mode_finds_nothing_and_changes_nothing(jury, batch, level):
+    require_agreement(jury, batch * BATCH, TENON_CHECK=level)
 
 
 def test_a_seed_gives_one_kernel():
