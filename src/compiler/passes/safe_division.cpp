@@ -30,14 +30,16 @@ void guard(BinaryOperator& division) {
   Value* dividend = division.getOperand(0);
   Value* divisor = division.getOperand(1);
   Type* type = division.getType();
-  Value* one = ConstantInt::get(type, 1);
-  Value* traps = is_signed(division) ? builder.CreateICmpULE(builder.CreateAdd(divisor, one), one)
-                                     : builder.CreateIsNull(divisor);
-  division.setOperand(1, builder.CreateSelect(traps, one, divisor));
-  if (division.getOpcode() == Instruction::SDiv) {
-    Value* negates = builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(type));
-    division.setOperand(0, builder.CreateSelect(negates, builder.CreateNeg(dividend), dividend));
+  Value* traps = builder.CreateIsNull(divisor);
+  // Only the divisor changes, so that the dividend keeps its stride across work-items.
+  if (is_signed(division)) {
+    Value* lowest = ConstantInt::get(type, APInt::getSignedMinValue(type->getScalarSizeInBits()));
+    traps = builder.CreateOr(
+        traps,
+        builder.CreateLogicalAnd(builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(type)),
+                                 builder.CreateICmpEQ(dividend, lowest)));
   }
+  division.setOperand(1, builder.CreateSelect(traps, ConstantInt::get(type, 1), divisor));
 }
 
 } // namespace

@@ -7,10 +7,10 @@ int divide(int n, int d) { return n / d; }
 // CHECK: sdiv i32 %{{.*}}, 7
 kernel void by_constant(global int* x) { *x = divide(*x, 7); }
 
-// The new divisor depends on the old one alone.
+// Only the divisor changes.
 // CHECK-LABEL: @by_argument(
-// CHECK: [[NEXT:%.*]] = add i32 %d, 1
-// CHECK-NEXT: [[TRAPS:%.*]] = icmp ule i32 [[NEXT]], 1
-// CHECK-NEXT: [[SAFE:%.*]] = select i1 [[TRAPS]], i32 1, i32 %d
-// CHECK: sdiv i32 %{{.*}}, [[SAFE]]
+// CHECK: icmp eq i32 %d, 0
+// CHECK: icmp eq i32 [[DIVIDEND:%.*]], -2147483648
+// CHECK: [[SAFE:%.*]] = select i1 %{{.*}}, i32 1, i32 %d
+// CHECK: sdiv i32 [[DIVIDEND]], [[SAFE]]
 kernel void by_argument(global int* x, int d) { *x = divide(*x, d); }

@@ -142,7 +142,11 @@ unsigned register_pressure(const ShapeAnalysis& shapes) {
     }
     most = std::max(most, live);
   }
-  return most;
+  // A divergent loop also carries its mask, and what its finished lanes leave behind.
+  const bool is_divergent = any_of(order, [&](const Instruction* each) {
+    return shapes.is_divergent(shapes.loops().getLoopFor(each->getParent()));
+  });
+  return most + (is_divergent ? 2 : 0);
 }
 
 } // namespace

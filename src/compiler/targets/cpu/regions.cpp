@@ -89,15 +89,37 @@ private:
     return crosses;
   }
 
+  // A loop's accumulator shares its slot with its next value, which saves a copy in each round.
+  void assign_slot(Instruction& value, const DominatorTree& dominators) {
+    Crossing& crossing = crossings_[&value];
+    if (crossing.slot != nullptr)
+      return;
+    crossing.slot = regions_.slots.emplace_back(new_slot(value.getType()));
+    for (Value* operand : value.operands()) {
+      const auto next = crossings_.find(dyn_cast<Instruction>(operand));
+      if (isa<PHINode>(value) && next != crossings_.end() && next->second.slot == nullptr &&
+          dominators.dominates(&value, next->first) && none_of(cuts_, [&](const Cut& cut) {
+            return is_contained(cut.live, &value) && is_contained(cut.live, operand);
+          })) {
+        next->second.slot = crossing.slot;
+        return;
+      }
+    }
+  }
+
   // Puts each crossing value in a variable, which every region can then set as it starts.
   void find_crossings() {
     for (Instruction& instruction : instructions(item_)) {
-      if (!mark_live(instruction))
-        continue;
-      Crossing& crossing = crossings_[&instruction];
-      if (!is_short_slice(instruction, is_cheap_arithmetic))
-        crossing.slot = regions_.slots.emplace_back(new_slot(instruction.getType()));
+      if (mark_live(instruction))
+        crossings_[&instruction] = {};
     }
+    const DominatorTree dominators(item_);
+    for (auto& [value, crossing] : crossings_)
+      if (isa<PHINode>(value))
+        assign_slot(*value, dominators);
+    for (auto& [value, crossing] : crossings_)
+      if (!is_short_slice(*value, is_cheap_arithmetic))
+        assign_slot(*value, dominators);
     // Demotion replaces operands, so the recipes are copied out first.
     IRBuilder<> b(&item_.getEntryBlock(), item_.getEntryBlock().begin());
     DenseMap<Value*, Value*> copies;

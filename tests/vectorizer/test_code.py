@@ -1,0 +1,94 @@
+"""What the generated code looks like, from the IR that TENON_DUMP prints."""
+
+import re
+
+import pytest
+
+GATHER = re.compile(r"masked\.(gather|scatter)|extractelement")
+
+
+def stages(tenon, tmp_path, body, *launch, width="16"):
+    (tmp_path / "k.cl").write_text(
+        f"kernel void k(global float *a, global float *b, int n) {{{body}}}"
+    )
+    settings = {
+        "TENON_DUMP": "1",
+        "TENON_CACHE": "0",
+        "TENON_SPECIALIZE": "0",
+        "TENON_WIDTH": width,
+    }
+    buffers = ["a=zeros:65536", "b=zeros:65536", "n=100"]
+    dump = tenon("run", "k.cl", "--global", "128,2", *launch, *buffers, env=settings).stderr
+    parts = re.split(r"^; \*\*\* after (\S+) \*\*\*$", dump, flags=re.M)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def whole_forms(tenon, tmp_path, body, *launch):
+    """The forms of each region that take 16 work-items with no mask."""
+    module = stages(tenon, tmp_path, body, *launch)["vectorize"]
+    forms = re.findall(r"^define internal i1 @[\w.]+\.x16\(.*?^}", module, flags=re.M | re.S)
+    assert forms
+    return "\n".join(forms)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "size_t i = get_global_id(0); a[i] = b[i];",
+        "int i = get_global_id(0), j = get_global_id(1); if (i < n) a[j * n + i] = b[i + 1];",
+        "uint i = get_global_id(0); a[i * 1u + n] = b[i + 2u * n];",
+        "int i = get_group_id(0) * get_local_size(0) + get_local_id(0); a[i] = b[i];",
+        "int i = get_global_id(0); a[i] = b[max(i - 1, 0)] + b[min(i + 1, n)];",
+        "int i = get_global_id(0); a[i] = b[i / n] * b[i % n];",
+        "int i = get_global_id(0); a[i] = b[1000 - i] + b[2 * i];",
+        "int i = get_global_id(0); vstore4(vload4(i, b).wzyx, i, a);",
+        """int i = get_global_id(0); float p[200];
+           for (int k = 0; k < n; ++k) p[k] = b[i + k];
+           a[i] = p[n / 2];""",
+    ],
+)
+def test_regular_access_needs_no_gather(tenon, tmp_path, body):
+    code = whole_forms(tenon, tmp_path, body)
+    assert re.search(r"store <\d+ x ", code)
+    assert not GATHER.search(code)
+
+
+def test_irregular_access_is_seen_as_a_gather(tenon, tmp_path):
+    body = "int i = get_global_id(0); a[i] = b[(int)b[i]];"
+    assert GATHER.search(whole_forms(tenon, tmp_path, body))
+
+
+def test_stride_survives_a_barrier(tenon, tmp_path):
+    body = """local float t[64]; global float *p = b + get_global_id(0); float sum = 0;
+        for (int k = 0; k < n; ++k, p += n) {
+            t[get_local_id(0)] = *p;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            sum += t[k % 64];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        a[get_global_id(0)] = sum;"""
+    assert not GATHER.search(whole_forms(tenon, tmp_path, body, "--local", "64,1"))
+
+
+def test_uniform_loop_carries_no_mask(tenon, tmp_path):
+    body = """int i = get_global_id(0); float x = b[i];
+        for (int k = 0; k < n; ++k) { if (k == b[k]) break; x = x * x + k; }
+        a[i] = x;"""
+    assert "select <" not in whole_forms(tenon, tmp_path, body)
+
+
+def test_width_one_uses_no_vectors(tenon, tmp_path):
+    body = "size_t i = get_global_id(0); a[i] = b[i] + n;"
+    assert " x float>" not in stages(tenon, tmp_path, body, width="1")["clean-up"]
+
+
+@pytest.mark.parametrize("cpu", ["skylake-avx512", "znver4", "haswell", "sandybridge", "nehalem"])
+def test_benchmark_compiles_for_every_processor(tenon, repository, tmp_path, cpu):
+    """Whatever this machine can run: the verifier and the back end accept each form."""
+    names = ["histogram", "lennard_jones", "photo_filter", "scan", "spmv"]
+    sources = [repository / "bench" / "workloads" / f"{name}.cl" for name in names]
+    settings = {"TENON_DUMP": "1", "TENON_CACHE": "0"}
+    dump = tenon("compile", *sources, "--cpu", cpu, "-o", "k.bin", env=settings).stderr
+    lanes = {"skylake-avx512": 16, "znver4": 16, "haswell": 8}.get(cpu, 4)
+    assert f"<{lanes} x double>" in dump
+    assert (tmp_path / "k.bin").stat().st_size > 0
