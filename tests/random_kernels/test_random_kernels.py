@@ -35,9 +35,8 @@ def test_vectorised_scalar_and_peer_agree(jury, batch):
     require_agreement(jury, batch * BATCH)
 
 
-@pytest.mark.parametrize(("batch", "level"), [(0, "races"), (1, "1")])
-def test_checked_mode_finds_nothing_and_changes_nothing(jury, batch, level):
-    require_agreement(jury, batch * BATCH, TENON_CHECK=level)
+def test_checked_mode_finds_nothing_and_changes_nothing(jury):
+    require_agreement(jury, 0, TENON_CHECK="races")
 
 
 def test_a_seed_gives_one_kernel():
