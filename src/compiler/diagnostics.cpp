@@ -36,7 +36,8 @@ void Diagnostics::warning(const llvm::Instruction& where, const llvm::Twine& mes
 }
 
 void Diagnostics::add(const llvm::Instruction& where, const llvm::Twine& message) {
-  if (const auto [line, is_new] = logged_.insert((position_of(where) + message + "\n").str()); is_new)
+  if (const auto [line, is_new] = logged_.insert((position_of(where) + message + "\n").str());
+      is_new)
     log_ += *line;
 }
 

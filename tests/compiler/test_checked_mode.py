@@ -7,8 +7,9 @@ import re
 import subprocess
 import sys
 
-import planted_faults
 import pytest
+
+import planted_faults
 from planted_faults import BOUNDS, RACES, VALID
 
 
