@@ -21,6 +21,8 @@ def direction(rows):
 def test_lengths_at_every_scale(device, real, lanes, rng):
     info = np.finfo(REALS[real])
     scales = np.ldexp(Wide(1), rng.integers(info.minexp - info.nmant, info.maxexp, (4800, 1)))
+    # In every other vector the elements differ in scale too.
+    scales = np.where(np.arange(4800)[:, None] % 2, scales, rng.choice(scales[:, 0], (4800, lanes)))
     edges = np.transpose(combinations(*[[0, -3, info.max, info.tiny, -np.inf, np.nan]] * lanes))
     x, y = (
         padded(np.concatenate([edges, rng.uniform(-1, 1, (4800, lanes)) * scales]).ravel())

@@ -58,6 +58,21 @@ def test_half_prefixed_functions(device, rng):
     check_limits(device, HALF_PREFIXED, "float", sample_inputs(rng, "float", 12000))
 
 
+def test_rough_forms_stay_in_range_for_huge_angles(device, rng):
+    x = (2 ** rng.uniform(16, 127, 9600)).astype(np.float32)
+    bounds = dict.fromkeys(["half_sin(x)", "half_cos(x)", "native_sin(x)", "native_cos(x)"], 1.0001)
+    bounds["half_tan(x)"] = np.inf
+    for call, results in evaluate(device, {"x": x}, dict.fromkeys(bounds, "float")).items():
+        assert (np.abs(results) <= bounds[call]).all(), call
+
+
+@pytest.mark.parametrize("real", ["half"], indirect=True)
+@pytest.mark.parametrize("name", ["fmin", "fmax", "floor", "sqrt"])
+def test_half_function_alone_in_a_kernel(device, real, name, rng):
+    """Alone, the optimiser narrows it to an operation on halves, which x86 lacks."""
+    check_limits(device, [BY_NAME[name]], real, sample_inputs(rng, real, 600))
+
+
 @pytest.mark.parametrize(
     ("real", "lanes"), [("float", 3), ("double", 2), ("half", 4)], indirect=["real"]
 )

@@ -167,7 +167,7 @@ Value* compare_exchange(Body& b) {
 
 Value* flag_test_and_set(Body& b) {
   return b.CreateIsNotNull(ordered(b, 1, for_update, [&](auto order, auto scope) {
-    return update(b, b.getInt32(1), order, scope);
+    return b.CreateAtomicRMW(AtomicRMWInst::Xchg, b.x(), b.getInt32(1), alignment(b), order, scope);
   }));
 }
 

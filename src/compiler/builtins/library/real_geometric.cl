@@ -17,12 +17,16 @@ HELPER bool is_unsafe(real sum) {
   return !is_finite_from(SMALLEST_SAFE_SUM, sum);
 }
 
-// A factor for the elements that makes an unsafe sum safe, and its reciprocal.
+// Factors for the elements that make an unsafe sum safe. They shrink no more than they must, or
+// the small elements of a direction would underflow.
+#define GROW BY_PRECISION(0x1p100f, 0x1p600)
+#define SHRINK BY_PRECISION(0x1p-65f, 0x1p-513)
+
 HELPER real rescue(real sum) {
-  return sum < 1 ? BY_PRECISION(0x1p100f, 0x1p600) : BY_PRECISION(0x1p-100f, 0x1p-600);
+  return sum < 1 ? GROW : SHRINK;
 }
 HELPER real undo_rescue(real sum) {
-  return rescue(sum < 1 ? REAL(2) : REAL(0));
+  return sum < 1 ? 1 / GROW : 1 / SHRINK;
 }
 
 // Beside an infinite element, a finite one counts for nothing.

@@ -104,7 +104,7 @@ EXPORT real sincos(real x, real* cosine) {
 }
 
 #if REAL_BITS == 32
-// These need only work up to 2^16.
+// Beyond 2^16 these need only stay in range, which for the tangent rules out 0 / 0.
 EXPORT float half_sin(float x) {
   return moderate_sin(x);
 }
@@ -112,7 +112,7 @@ EXPORT float half_cos(float x) {
   return moderate_cos(x);
 }
 EXPORT float half_tan(float x) {
-  return moderate_tan(x);
+  return tan(x);
 }
 #endif
 
