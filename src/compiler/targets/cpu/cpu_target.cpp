@@ -48,6 +48,23 @@ void drop_group_synchronization(Function& function) {
   }
 }
 
+// InstCombine narrows these to half, for which the back end calls the C library.
+void widen_half_extremes(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    auto* call = dyn_cast<IntrinsicInst>(&instruction);
+    if (call == nullptr || !call->getType()->getScalarType()->isHalfTy() ||
+        !is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID()))
+      continue;
+    IRBuilder<> b(call);
+    Type* wide = call->getType()->getWithNewType(b.getFloatTy());
+    Value* first = b.CreateFPExt(call->getArgOperand(0), wide);
+    Value* result = b.CreateBinaryIntrinsic(call->getIntrinsicID(), first,
+                                            b.CreateFPExt(call->getArgOperand(1), wide), call);
+    call->replaceAllUsesWith(b.CreateFPTrunc(result, call->getType()));
+    call->eraseFromParent();
+  }
+}
+
 void erase_unused_functions(Module& module) {
   for (bool changed = true; std::exchange(changed, false);) {
     for (Function& function : make_early_inc_range(module)) {
@@ -176,6 +193,7 @@ private:
       optimizer_.run(function,
                      "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>,"
                      "loop-mssa(licm<allowspeculation>),early-cse,simplifycfg");
+      widen_half_extremes(function);
     }
     after("clean-up");
     if (!machine_.unit().has_mask_registers && plan_.width.lanes > 1) {
