@@ -2,6 +2,7 @@
 
 #include "api/call.h"
 #include "api/command_buffer.h"
+#include "api/feature_queries.h"
 #include "api/info.h"
 #include "api/platform.h"
 #include "runtime/compiler.h"
@@ -31,6 +32,7 @@ std::vector<Number> numbers(const DeviceInfo& info) {
   const auto size = Number::of<size_t>;
   const cl_bool has_compiler = runtime::has_compiler() ? CL_TRUE : CL_FALSE;
   const cl_uint bytes = info.vector_bytes;
+  const cl_uint half_width = info.half_config != 0 ? 1 : 0;
   const cl_uint double_width = info.double_config != 0 ? 1 : 0;
   return {
       u64(CL_DEVICE_TYPE, info.type),
@@ -51,17 +53,17 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG, 1),
       u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT, 1),
       u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, double_width),
-      u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, 0),
+      u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, half_width),
       u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, bytes),
       u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT, bytes / 2),
       u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, bytes / 4),
       u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, bytes / 8),
       u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, bytes / 4),
       u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, double_width * bytes / 8),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, 0),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, half_width * bytes / 4),
       u64(CL_DEVICE_SINGLE_FP_CONFIG, info.float_config),
       u64(CL_DEVICE_DOUBLE_FP_CONFIG, info.double_config),
-      u64(0x1033, 0), // CL_DEVICE_HALF_FP_CONFIG
+      u64(0x1033, info.half_config), // CL_DEVICE_HALF_FP_CONFIG
       u32(CL_DEVICE_ADDRESS_BITS, 64),
       u32(CL_DEVICE_ENDIAN_LITTLE, CL_TRUE),
       u32(CL_DEVICE_ERROR_CORRECTION_SUPPORT, CL_FALSE),
@@ -84,11 +86,6 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u64(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL),
       u64(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, runtime::supported_queue_properties),
       u32(CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, CL_TRUE),
-      u64(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES,
-          CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP),
-      u64(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, CL_DEVICE_ATOMIC_ORDER_RELAXED |
-                                                   CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
-                                                   CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP),
       u32(CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, 0),
       u32(CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, 0),
       u32(CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, 0),
@@ -194,6 +191,8 @@ void answer_about_device(const Device& device, cl_device_info name, const Answer
   case CL_DEVICE_PARTITION_TYPE:
     return answer.bytes(nullptr, 0);
   }
+  if (answer_about_features(info.features, name, answer))
+    return;
   for (const Number& number : numbers(info))
     if (number.name == name)
       return answer.bytes(&number.value, number.size); // Little-endian.

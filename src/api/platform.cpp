@@ -122,7 +122,8 @@ std::vector<cl_name_version> extensions(const std::vector<std::string>& language
   if (!runtime::has_compiler()) // The embedded profile has 64-bit integers only if it says so.
     list.push_back(name_version("cles_khr_int64", first));
   for (const std::string& name : language)
-    list.push_back(name_version(name, first));
+    list.push_back(name_version(
+        name, name == "cl_khr_integer_dot_product" ? CL_MAKE_VERSION(2, 0, 0) : first));
   return list;
 }
 

@@ -33,6 +33,7 @@ struct DeviceInfo {
   uint64_t max_allocation_bytes = 0;
   uint64_t local_bytes = 0;
   bool is_host = false; // It uses the host's memory, for local memory too.
+  cl_device_fp_config half_config = 0;
   cl_device_fp_config float_config = 0;
   cl_device_fp_config double_config = 0;
   formats::Features features;

@@ -17,11 +17,20 @@ namespace tenon::devices::cpu {
 namespace {
 
 formats::Features language_features() {
-  return {{"cl_khr_byte_addressable_store", "cl_khr_fp64", "cl_khr_global_int32_base_atomics",
-           "cl_khr_global_int32_extended_atomics", "cl_khr_local_int32_base_atomics",
-           "cl_khr_local_int32_extended_atomics", "cl_khr_int64_base_atomics",
-           "cl_khr_int64_extended_atomics"},
-          {"__opencl_c_int64", "__opencl_c_fp64", "__opencl_c_program_scope_global_variables"}};
+  return {{"cl_khr_byte_addressable_store", "cl_khr_fp16", "cl_khr_fp64",
+           "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
+           "cl_khr_local_int32_base_atomics", "cl_khr_local_int32_extended_atomics",
+           "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics", "cl_ext_float_atomics",
+           "cl_khr_extended_bit_ops", "cl_khr_integer_dot_product"},
+          {"__opencl_c_int64", "__opencl_c_fp64", "__opencl_c_program_scope_global_variables",
+           "__opencl_c_atomic_order_acq_rel", "__opencl_c_atomic_order_seq_cst",
+           "__opencl_c_atomic_scope_device", "__opencl_c_atomic_scope_all_devices",
+           "__opencl_c_ext_fp32_global_atomic_add", "__opencl_c_ext_fp32_global_atomic_min_max",
+           "__opencl_c_ext_fp32_local_atomic_add", "__opencl_c_ext_fp32_local_atomic_min_max",
+           "__opencl_c_ext_fp64_global_atomic_add", "__opencl_c_ext_fp64_global_atomic_min_max",
+           "__opencl_c_ext_fp64_local_atomic_add", "__opencl_c_ext_fp64_local_atomic_min_max",
+           "__opencl_c_integer_dot_product_input_4x8bit",
+           "__opencl_c_integer_dot_product_input_4x8bit_packed"}};
 }
 
 runtime::DeviceInfo describe_machine() {
@@ -44,6 +53,7 @@ runtime::DeviceInfo describe_machine() {
       .max_allocation_bytes = memory / 2,
       .local_bytes = uint64_t{1} << 20,
       .is_host = true,
+      .half_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA,
       .float_config = ieee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
       .double_config = ieee,
       .features = language_features(),
