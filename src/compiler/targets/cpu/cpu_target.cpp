@@ -14,6 +14,7 @@
 #include "compiler/targets/cpu/prefetch.h"
 #include "compiler/targets/cpu/row_limit.h"
 #include "compiler/targets/cpu/simplify.h"
+#include "compiler/targets/cpu/unroll_row_walks.h"
 #include "compiler/targets/cpu/vectorizer/merge_accesses.h"
 #include "compiler/targets/cpu/vectorizer/stretch_masks.h"
 
@@ -149,6 +150,8 @@ private:
       return code;
 
     Function& source = *region.function;
+    if (!request_.variant.is_draft)
+      unroll_row_walks(ShapeAnalysis(source, state.seeds(), lanes), optimizer_);
     FunctionAnalysisManager& analyses = optimizer_.fresh_analyses();
     merge_accesses(ShapeAnalysis(source, state.seeds(), lanes),
                    analyses.getResult<ScalarEvolutionAnalysis>(source),
