@@ -8,8 +8,8 @@
 
 namespace tenon::abi {
 
-// Unused dimensions have size 1 and offset 0. The group size need not divide the global size:
-// the last group of a dimension is then smaller.
+// Unused dimensions have size 1 and offset 0. Group sizes are at most small_id_limit, and need not
+// divide the global size: the last group of a dimension is then smaller.
 struct CpuRange {
   Extent global_size{1, 1, 1};
   Extent global_offset{};
@@ -35,6 +35,8 @@ struct CpuFootprint {
   uint64_t private_bytes = 0;     // Per work-item.
   bool whole_group_lives = false; // Barriers keep all of a group's private data alive at once.
   uint64_t stack_bytes = 0;       // Machine stack, for spilled registers.
+
+  uint32_t lane_dimension = 0; // Groups should be long in this one.
 
   uint64_t private_memory_size(const Extent& group) const {
     const uint64_t items =

@@ -26,7 +26,10 @@ struct Variant {
   bool no_alias = false;  // No two buffers overlap.
   Extent group_size{};    // Every group has exactly this size; zeros assume nothing.
   std::vector<FixedArgument> fixed_arguments;
-  bool is_draft = false; // No assumption: the launch is small, so compile time matters most.
+
+  // Hints, which the code does not rely on.
+  bool is_draft = false;         // The launch is small, so compile time matters most.
+  std::array<bool, 3> is_long{}; // Which dimensions of the range could fill a vector.
 
   auto operator<=>(const Variant&) const = default;
 };

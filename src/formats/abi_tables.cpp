@@ -312,11 +312,18 @@ Offset<schema::Variant> pack(Builder& builder, const abi::Variant& variant) {
     return schema::CreateFixedArgument(builder, argument.index,
                                        builder.CreateVector(argument.value));
   });
+  uint8_t long_dimensions = 0;
+  for (size_t dimension = 0; dimension < variant.is_long.size(); ++dimension)
+    long_dimensions |= variant.is_long[dimension] ? 1U << dimension : 0;
   return schema::CreateVariant(builder, variant.small_ids, variant.no_alias,
-                               pack_extent(builder, variant.group_size), fixed, variant.is_draft);
+                               pack_extent(builder, variant.group_size), fixed, variant.is_draft,
+                               long_dimensions);
 }
 
 abi::Variant unpack(const schema::Variant& table) {
+  const auto is_long = [&](int dimension) {
+    return (table.long_dimensions() >> dimension & 1) != 0;
+  };
   return {.small_ids = table.small_ids(),
           .no_alias = table.no_alias(),
           .group_size = unpack_extent(table.group_size()),
@@ -325,20 +332,24 @@ abi::Variant unpack(const schema::Variant& table) {
                                            return abi::FixedArgument{argument.index(),
                                                                      bytes(argument.value())};
                                          }),
-          .is_draft = table.is_draft()};
+          .is_draft = table.is_draft(),
+          .is_long = {is_long(0), is_long(1), is_long(2)}};
 }
 
 Offset<schema::CpuFootprint> pack(Builder& builder, const abi::CpuFootprint& footprint) {
   return schema::CreateCpuFootprint(builder, footprint.width, footprint.private_bytes,
-                                    footprint.whole_group_lives, footprint.stack_bytes);
+                                    footprint.whole_group_lives, footprint.stack_bytes,
+                                    footprint.lane_dimension);
 }
 
 abi::CpuFootprint unpack(const schema::CpuFootprint& table) {
   require(table.width() != 0, "a kernel's width is 0");
+  require(table.lane_dimension() < 3, "a kernel's lanes run in no dimension");
   return {.width = table.width(),
           .private_bytes = table.private_bytes(),
           .whole_group_lives = table.whole_group_lives(),
-          .stack_bytes = table.stack_bytes()};
+          .stack_bytes = table.stack_bytes(),
+          .lane_dimension = table.lane_dimension()};
 }
 
 Bytes encode_abi(const abi::ProgramAbi& program) {

@@ -129,13 +129,14 @@ public:
     assumable.small_ids = level >= Specialization::Guarded && has_small_ids(range);
     assumable.no_alias = level >= Specialization::Guarded && !launch.buffers_overlap;
     assumable.group_size = level >= Specialization::Hot ? group : abi::Extent{};
-    assumable.is_draft = level == Specialization::Hot &&
-                         range.size[0] * range.size[1] * range.size[2] <= max_draft_items;
+    assumable.is_draft = level == Specialization::Hot && range.items() <= max_draft_items;
+    if (level >= Specialization::Guarded && !kernel.uses_groups)
+      assumable.is_long = long_dimensions(range.size);
     auto profile = variants_->profile_for(assumable, launch.argument_block);
 
     const abi::CpuFootprint& footprint = profile->code.load()->footprint();
     if (!kernel.uses_groups)
-      group = choose_tile(range.size, footprint.width, threads);
+      group = choose_tile(range.size, footprint, threads);
     const uint64_t private_bytes = footprint.private_memory_size(group);
     runtime::require(private_bytes <= max_group_private_bytes, CL_OUT_OF_RESOURCES,
                      "a work-group of kernel '{}' needs {} bytes of private memory, and the limit "

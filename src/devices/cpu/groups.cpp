@@ -10,6 +10,7 @@ namespace {
 
 // Rows that are a multiple of this need no masked tail.
 constexpr uint64_t row_unit = 64;
+constexpr uint64_t least_long_row = 16;
 
 // Programs that give no local size often size their local arrays for this many work-items.
 constexpr uint64_t largest_chosen_group = 256;
@@ -27,6 +28,21 @@ uint64_t largest_divisor(uint64_t number, uint64_t most) {
   return divisor;
 }
 
+abi::Extent tile_along_x(const abi::Extent& range, uint32_t width, uint32_t threads) {
+  const uint64_t rows = range[1] * range[2];
+  const uint64_t unit = std::max<uint64_t>(row_unit, width);
+  // With so few work-items, an idle thread would cost more than idle lanes do.
+  if (rows * divide_up(range[0], unit) < threads)
+    return {divide_up(range[0], divide_up(threads, rows)), 1, 1};
+
+  const uint64_t budget =
+      std::clamp<uint64_t>(range[0] * rows / (threads * tiles_per_thread), 1, largest_tile);
+  const uint64_t row = rows > 1 ? std::min(budget, longest_row_of_several) : budget;
+  const uint64_t x = std::min(range[0], round_up(row, unit));
+  const uint64_t y = std::clamp<uint64_t>(budget / x, 1, range[1]);
+  return {x, y, std::clamp<uint64_t>(budget / (x * y), 1, range[2])};
+}
+
 } // namespace
 
 abi::Extent choose_group(const abi::Extent& range, uint32_t threads) {
@@ -41,19 +57,16 @@ abi::Extent choose_group(const abi::Extent& range, uint32_t threads) {
   return {x, y, largest_divisor(range[2], budget / (x * y))};
 }
 
-abi::Extent choose_tile(const abi::Extent& range, uint32_t width, uint32_t threads) {
-  const uint64_t rows = range[1] * range[2];
-  const uint64_t unit = std::max<uint64_t>(row_unit, width);
-  // With so few work-items, an idle thread would cost more than idle lanes do.
-  if (rows * divide_up(range[0], unit) < threads)
-    return {divide_up(range[0], divide_up(threads, rows)), 1, 1};
+abi::Extent choose_tile(abi::Extent range, const abi::CpuFootprint& code, uint32_t threads) {
+  std::swap(range[0], range[code.lane_dimension]);
+  abi::Extent tile = tile_along_x(range, code.width, threads);
+  std::swap(tile[0], tile[code.lane_dimension]);
+  return tile;
+}
 
-  const uint64_t budget =
-      std::clamp<uint64_t>(range[0] * rows / (threads * tiles_per_thread), 1, largest_tile);
-  const uint64_t row = rows > 1 ? std::min(budget, longest_row_of_several) : budget;
-  const uint64_t x = std::min(range[0], round_up(row, unit));
-  const uint64_t y = std::clamp<uint64_t>(budget / x, 1, range[1]);
-  return {x, y, std::clamp<uint64_t>(budget / (x * y), 1, range[2])};
+std::array<bool, 3> long_dimensions(const abi::Extent& range) {
+  const auto is_long = [&](int dimension) { return range[dimension] >= least_long_row; };
+  return {is_long(0) && (is_long(1) || is_long(2)), is_long(1), is_long(2)};
 }
 
 } // namespace tenon::devices::cpu

@@ -3,14 +3,17 @@
 
 #include <cstdint>
 
-#include "abi/kernel_abi.h"
+#include "abi/cpu_entry.h"
 
 namespace tenon::devices::cpu {
 
 // A size that divides the range, for a kernel that can observe its groups.
 abi::Extent choose_group(const abi::Extent& range, uint32_t threads);
 
-// A size that need not divide the range, for a kernel that cannot. `width` work-items run together.
-abi::Extent choose_tile(const abi::Extent& range, uint32_t width, uint32_t threads);
+// A size that need not divide the range, for a kernel that cannot.
+abi::Extent choose_tile(abi::Extent range, const abi::CpuFootprint& code, uint32_t threads);
+
+// For abi::Variant::is_long. None, if there is no other choice than x.
+std::array<bool, 3> long_dimensions(const abi::Extent& range);
 
 } // namespace tenon::devices::cpu

@@ -34,8 +34,10 @@ bool is_integer(const abi::Argument& argument) {
 }
 
 abi::Variant base_of(const abi::Variant& variant) {
-  return {
-      .small_ids = variant.small_ids, .no_alias = variant.no_alias, .is_draft = variant.is_draft};
+  return {.small_ids = variant.small_ids,
+          .no_alias = variant.no_alias,
+          .is_draft = variant.is_draft,
+          .is_long = variant.is_long};
 }
 
 std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) {
@@ -92,7 +94,8 @@ bool Variants::fits(const Profile& profile, const abi::Variant& assumable,
                     ByteView argument_block) const {
   const abi::Variant& variant = profile.variant;
   return variant.small_ids == assumable.small_ids && variant.no_alias == assumable.no_alias &&
-         variant.is_draft == assumable.is_draft && variant.group_size == assumable.group_size &&
+         variant.is_draft == assumable.is_draft && variant.is_long == assumable.is_long &&
+         variant.group_size == assumable.group_size &&
          std::ranges::all_of(variant.fixed_arguments, [&](const abi::FixedArgument& fixed) {
            return std::equal(fixed.value.begin(), fixed.value.end(),
                              &argument_block[kernel().arguments[fixed.index].offset]);

@@ -19,6 +19,11 @@ unsigned registers_for(const Value& value) {
   return count;
 }
 
+bool is_free(const Instruction& instruction) {
+  return isa<PHINode, GetElementPtrInst, SExtInst, ZExtInst, TruncInst, BitCastInst, FreezeInst>(
+      instruction);
+}
+
 // In instructions for one vector of work-items.
 class Estimate {
 public:
@@ -29,8 +34,7 @@ public:
       const double runs = std::pow(assumed_trips, shapes.loops().getLoopDepth(block));
       const double waste = idle_lane_factor(*block);
       for (const Instruction& instruction : *block) {
-        if (isa<PHINode, GetElementPtrInst, SExtInst, ZExtInst, TruncInst, BitCastInst, FreezeInst>(
-                instruction))
+        if (is_free(instruction))
           continue;
         // Outside loops, uniform work moves out of the loop over work-items.
         if (loop == nullptr && is_uniform(instruction))
@@ -167,6 +171,37 @@ Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_
   while (width.lanes > 4 && group.is_known() && width.lanes / 2 >= group.row_length())
     width.lanes /= 2;
   return width;
+}
+
+bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
+  const DominatorTree dominators(item);
+  const LoopInfo loops(dominators);
+  double own = 2; // Instructions for each work-item, starting with the loop over them.
+  double across = 0;
+  for (const Instruction& instruction : instructions(item)) {
+    const Value* pointer = getLoadStorePointerOperand(&instruction);
+    Type* type = pointer != nullptr ? getLoadStoreType(&instruction) : instruction.getType();
+    if (!type->isVectorTy() && is_free(instruction))
+      continue;
+    const uint64_t bits = type->isVectorTy() ? type->getPrimitiveSizeInBits().getFixedValue() : 32;
+    const auto members = static_cast<double>(type->isVectorTy() ? leaf_types(type).size() : 1);
+    const unsigned depth = loops.getLoopDepth(instruction.getParent());
+    const double runs = std::pow(assumed_trips, depth);
+    // Within a loop, one work-item's instructions mostly wait for each other.
+    own += runs * (depth != 0 ? 2 : 1) *
+           static_cast<double>(divide_up(bits, uint64_t{32} * unit.lanes));
+    if (pointer != nullptr && type->isVectorTy() && !isa<AllocaInst>(getUnderlyingObject(pointer)))
+      across += runs * ((2 * static_cast<double>(divide_up(bits, 128))) +
+                        (type->getScalarSizeInBits() < 32 ? 2 * members / unit.lanes : 0));
+    else if (!isa<ExtractElementInst, InsertElementInst, ShuffleVectorInst, PHINode>(instruction))
+      across += runs * members * (type->getScalarSizeInBits() > 32 ? 2 : 1) / unit.lanes;
+  }
+  return own < across;
+}
+
+double estimated_cost(const ShapeAnalysis& shapes, const VectorUnit& unit) {
+  const Estimate estimate(shapes, unit, unit.lanes);
+  return std::min(estimate.scalar, estimate.vector);
 }
 
 unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest) {

@@ -11,6 +11,13 @@ namespace tenon::compiler::cpu {
 Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_bytes,
              unsigned requested);
 
+// Whether the kernel's own vector types fill the registers better than work-items would, counting
+// the shuffles that turn one into the other. Its variables must be SSA values already.
+bool prefers_own_vectors(llvm::Function& item, const VectorUnit& unit);
+
+// Of one vector of work-items, run in the cheaper of the two ways.
+double estimated_cost(const ShapeAnalysis& shapes, const VectorUnit& unit);
+
 // The parts for one region; 0 if it runs faster one work-item at a time.
 unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest);
 

@@ -9,12 +9,13 @@
 #include "compiler/targets/cpu/barrier_state.h"
 #include "compiler/targets/cpu/cost_model.h"
 #include "compiler/targets/cpu/entry.h"
+#include "compiler/targets/cpu/lane_dimension.h"
 #include "compiler/targets/cpu/machine.h"
 #include "compiler/targets/cpu/object_image.h"
 #include "compiler/targets/cpu/prefetch.h"
 #include "compiler/targets/cpu/row_limit.h"
+#include "compiler/targets/cpu/row_walks.h"
 #include "compiler/targets/cpu/simplify.h"
-#include "compiler/targets/cpu/unroll_row_walks.h"
 #include "compiler/targets/cpu/vectorizer/merge_accesses.h"
 #include "compiler/targets/cpu/vectorizer/stretch_masks.h"
 
@@ -95,12 +96,17 @@ public:
     Function& item = make_work_item(*kernel, request_.kernel, request_.variant, plan_.group);
     after("work-item");
 
-    simplify_work_item(item, optimizer_, widest_for(0).total() > 1);
+    optimizer_.run(item, "lower-expect,sroa<modify-cfg>,instsimplify");
+    const bool uses_lanes = widest_for(0).total() > 1 &&
+                            (is_width_forced() || !prefers_own_vectors(item, machine_.unit()));
+    simplify_work_item(item, optimizer_, uses_lanes);
     place_local_variables(item, request_.kernel, diagnostics_);
+    if (request_.target.width != 1)
+      choose_lane_dimension(item, plan_.group, request_.variant, machine_.unit(), optimizer_);
     after("simplify");
 
     const uint64_t variable_bytes = private_variable_bytes(item);
-    plan_.width = widest_for(variable_bytes);
+    plan_.width = uses_lanes ? widest_for(variable_bytes) : Width();
     PrivateMemory memory(plan_.width.total());
     memory.place_variables(item);
     if (variable_bytes != 0)
@@ -133,11 +139,13 @@ public:
         symbol.name = request_.kernel.name;
     reply.image = std::move(code.image);
     reply.footprint = {plan_.width.total(), plan_.private_bytes, regions.has_barriers(),
-                       code.stack_bytes};
+                       code.stack_bytes, plan_.group.lane_dimension};
   }
 
 private:
   void after(StringRef pass) { diagnostics_.after_pass(pass, module_); }
+
+  bool is_width_forced() const { return request_.target.width != 0; }
 
   Width widest_for(uint64_t private_bytes) const {
     return widest(machine_.unit(), plan_.group, private_bytes, request_.target.width);
@@ -150,8 +158,15 @@ private:
       return code;
 
     Function& source = *region.function;
-    if (!request_.variant.is_draft)
-      unroll_row_walks(ShapeAnalysis(source, state.seeds(), lanes), optimizer_);
+    if (!request_.variant.is_draft) {
+      const ShapeAnalysis shapes(source, state.seeds(), lanes);
+      if (Function* along =
+              is_width_forced() ? nullptr : vectorize_along_rows(shapes, optimizer_)) {
+        code.whole = {along};
+        return code;
+      }
+      unroll_row_walks(shapes, optimizer_);
+    }
     FunctionAnalysisManager& analyses = optimizer_.fresh_analyses();
     merge_accesses(ShapeAnalysis(source, state.seeds(), lanes),
                    analyses.getResult<ScalarEvolutionAnalysis>(source),
@@ -164,8 +179,8 @@ private:
       code.row_limit = make_row_limit(shapes);
     // A limited row is mostly short.
     const Width most{lanes, code.row_limit != nullptr ? 1 : plan_.width.parts};
-    const unsigned parts = request_.target.width != 0 ? plan_.width.parts
-                                                      : choose_parts(shapes, machine_.unit(), most);
+    const unsigned parts =
+        is_width_forced() ? plan_.width.parts : choose_parts(shapes, machine_.unit(), most);
     if (parts == 0)
       return code;
 
@@ -173,7 +188,7 @@ private:
       return plan_.group.is_known() && plan_.group.row_length() % count == 0;
     };
     const VectorizeOptions rest{.width = {lanes, 1}, .is_masked = !divides_rows(lanes)};
-    if (request_.target.width == 0 && !affords_two_forms(shapes, request_.variant.is_draft)) {
+    if (!is_width_forced() && !affords_two_forms(shapes, request_.variant.is_draft)) {
       code.step = lanes;
       code.whole = {};
       code.rest = vectorize(shapes, machine_.unit(), rest);

@@ -185,6 +185,7 @@ private:
   void for_each_row(const RegionCode& region) {
     Xyz extent{get(Implicit::GroupSize, 0), get(Implicit::GroupSize, 1),
                get(Implicit::GroupSize, 2)};
+    std::swap(extent[0], extent[plan_.group.lane_dimension]);
     if (plan_.group.is_flat)
       extent = {b_.getInt32(plan_.group.row_length()), b_.getInt32(1), b_.getInt32(1)};
     const uint32_t width = plan_.width.total();

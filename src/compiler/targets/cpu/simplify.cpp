@@ -137,7 +137,7 @@ void unroll_array_loops(Function& item, Optimizer& optimizer) {
 // No reassociation, which drops overflow flags, and no widening of counters, which would double
 // the size of varying ones.
 void simplify_work_item(Function& item, Optimizer& optimizer, bool to_scalars) {
-  optimizer.run(item, "lower-expect,sroa<modify-cfg>");
+
   if (to_scalars)
     scalarize(item, optimizer);
   optimizer.run(item, "early-cse,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg,"

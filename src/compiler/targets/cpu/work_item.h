@@ -11,7 +11,7 @@ namespace tenon::compiler::cpu {
 
 // These follow the kernel's own parameters. The first eight come in threes, for x, y and z.
 enum class Implicit : uint8_t {
-  Position = 0, // In the group. Lanes are consecutive in x.
+  Position = 0, // In the group. Lanes are consecutive in x (but see lane_dimension.h).
   Origin = 3,   // The global id of the group's first work-item.
   GroupId = 6,
   GroupSize = 9,
@@ -44,10 +44,14 @@ struct GroupLayout {
   abi::Extent size{};   // Zeros where it is only known at launch.
   bool is_flat = false; // Rows would be too short, so the whole group is one row.
 
+  unsigned lane_dimension = 0; // Rows run along this one.
+
   static GroupLayout of(const abi::KernelAbi& kernel, const abi::Variant& variant);
 
   bool is_known() const { return size[0] != 0; }
-  uint64_t row_length() const { return is_flat ? size[0] * size[1] * size[2] : size[0]; }
+  uint64_t row_length() const {
+    return is_flat ? size[0] * size[1] * size[2] : size[lane_dimension];
+  }
 };
 
 // Replaces the lowered kernel. Only barriers are left of the primitives, and the variant's

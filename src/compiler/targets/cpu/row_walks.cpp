@@ -1,4 +1,4 @@
-#include "compiler/targets/cpu/unroll_row_walks.h"
+#include "compiler/targets/cpu/row_walks.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -30,6 +30,41 @@ bool walks_own_row(Instruction& access, const Loop& loop, const ShapeAnalysis& s
 }
 
 } // namespace
+
+Function* vectorize_along_rows(const ShapeAnalysis& region, Optimizer& optimizer) {
+  Function& function = region.function();
+  FunctionAnalysisManager& analyses = optimizer.fresh_analyses();
+  size_t walks = 0;
+  for (const Loop* loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
+    if (!loop->isInnermost())
+      continue;
+    bool has_walk = false;
+    for (BasicBlock* block : loop->blocks()) {
+      for (Instruction& each : *block) {
+        if (walks_own_row(each, *loop, region, analyses.getResult<ScalarEvolutionAnalysis>(function)))
+          has_walk = true;
+        else if (const Value* pointer = accessed_pointer(each); pointer != nullptr && !region.shape(pointer).is_uniform())
+          return nullptr;
+      }
+    }
+    if (!has_walk)
+      return nullptr;
+    ++walks;
+  }
+  if (walks == 0)
+    return nullptr;
+
+  ValueToValueMapTy map;
+  Function* copy = CloneFunction(&function, map);
+  optimizer.run(*copy, "loop(indvars),loop-vectorize");
+  // A loop and its remainder are both marked.
+  const auto loops = optimizer.fresh_analyses().getResult<LoopAnalysis>(*copy).getLoopsInPreorder();
+  const bool all_done = all_of(loops, [](const Loop* loop) {
+    return !loop->isInnermost() || getBooleanLoopAttribute(loop, "llvm.loop.isvectorized");
+  });
+  const bool has_vectors = any_of(instructions(*copy), [](const Instruction& each) { return each.getType()->isVectorTy(); });
+  return all_done && has_vectors ? copy : nullptr;
+}
 
 void unroll_row_walks(const ShapeAnalysis& region, Optimizer& optimizer) {
   Function& function = region.function();
