@@ -256,6 +256,11 @@ VALID = {
         "local int2* p = (local int2*)l; if (me % 2) p[me / 2].y = i; else p[me / 2].x = i;\n"
         f"{SYNC} b[i] = l[me];"
     ),
+    "components that are read and updated": Case(
+        f"l[me] = i - 1; {SYNC} local int3* p = (local int3*)l + me / 4;\n"
+        "if (me % 4 == 0) p->x += 1; else if (me % 4 == 1) p->yz += 1;\n"
+        f"{SYNC} b[i] = l[me] + (me % 4 == 3);"
+    ),
     "everyone sets one flag": Case(f"local int flag; flag = 1; {SYNC} b[i] = i * flag;"),
     "atomics and a volatile read": Case(
         f"volatile local int* p = l; if (me == 0) *p = 0; {SYNC} int old;\n"

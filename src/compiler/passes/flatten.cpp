@@ -10,7 +10,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "compiler/passes/component_stores.h"
+#include "compiler/passes/components.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
 #include "compiler/passes/reach.h"
@@ -57,7 +57,7 @@ void hand_over_structs(CallBase& call) {
 
 } // namespace
 
-Flattener::Flattener(formats::CheckLevel check) : checked_(check != formats::CheckLevel::Off) {
+Flattener::Flattener(formats::CheckLevel check) : check_(check) {
   analyses_.registerPass([] { return PassInstrumentationAnalysis(); });
   analyses_.registerPass([] { return AssumptionAnalysis(); });
   analyses_.registerPass([] { return DominatorTreeAnalysis(); });
@@ -69,7 +69,7 @@ void Flattener::flatten_kernel(Function& kernel) {
     return;
   // The inliner would fold a read from past the end of a constant table.
   SmallVector<GlobalVariable*> hidden;
-  if (checked_)
+  if (check_ != formats::CheckLevel::Off)
     for (GlobalVariable* global : ReachFinder().from({&kernel}).globals)
       if (global->isConstant())
         hidden.emplace_back(global)->setExternallyInitialized(true);
@@ -84,11 +84,10 @@ void Flattener::prepare(Function& function) {
   if (!prepared_.insert(&function).second)
     return;
   EliminateUnreachableBlocks(function);
-  // The library has no debug locations, and takes care of its own divisions.
-  if (function.getSubprogram() != nullptr) {
-    narrow_component_stores(function);
-    make_division_safe(function);
-  }
+  narrow_component_stores(function);
+  if (check_ == formats::CheckLevel::Races)
+    narrow_component_loads(function);
+  make_division_safe(function);
   // Constant arguments then prune a callee as it is copied.
   promote_unchecked_variables(function);
   if (function.hasFnAttribute(outlined_attribute))
@@ -127,7 +126,7 @@ void Flattener::promote_variables(Function& function) {
 }
 
 void Flattener::promote_unchecked_variables(Function& function) {
-  if (!checked_)
+  if (check_ == formats::CheckLevel::Off)
     return promote_variables(function);
 
   // SROA leaves a variable alone once its address has become an integer. One that holds pointers is

@@ -29,7 +29,7 @@ private:
   void promote_unchecked_variables(llvm::Function& function);
   void resolve_generic_pointers(llvm::Function& function);
 
-  bool checked_;
+  formats::CheckLevel check_;
   llvm::FunctionAnalysisManager analyses_;
   llvm::SmallPtrSet<llvm::Function*, 32> prepared_;
 };

@@ -11,4 +11,8 @@ namespace tenon::compiler {
 // memory, only the named components are stored. It needs the function as Clang left it.
 void narrow_component_stores(llvm::Function& function);
 
+// Likewise, reading `v->x` or `v->yz` in local memory then reads only those components, so that it
+// does not look like a race with a write to the others.
+void narrow_component_loads(llvm::Function& function);
+
 } // namespace tenon::compiler

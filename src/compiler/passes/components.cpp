@@ -1,4 +1,4 @@
-#include "compiler/passes/component_stores.h"
+#include "compiler/passes/components.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/IR/IRBuilder.h>
@@ -20,14 +20,33 @@ bool is_old_contents(const Value* value, const StoreInst& store) {
                       [](const Instruction& between) { return between.mayWriteToMemory(); });
 }
 
+// The address and alignment of one component of the vector that `whole` loads or stores.
+std::pair<Value*, Align> locate_component(IRBuilder<>& builder, Instruction& whole, Value* index) {
+  Type* type = getLoadStoreType(&whole)->getScalarType();
+  return {
+      builder.CreateGEP(type, getLoadStorePointerOperand(&whole),
+                        builder.CreateZExtOrTrunc(index, builder.getInt64Ty())),
+      commonAlignment(getLoadStoreAlignment(&whole), whole.getDataLayout().getTypeAllocSize(type))};
+}
+
 void store_component(IRBuilder<>& builder, StoreInst& whole, Value* index, Value* component) {
-  Type* type = component->getType();
-  const Align alignment =
-      commonAlignment(whole.getAlign(), whole.getDataLayout().getTypeAllocSize(type));
-  Value* position = builder.CreateZExtOrTrunc(index, builder.getInt64Ty());
-  builder.CreateAlignedStore(component,
-                             builder.CreateGEP(type, whole.getPointerOperand(), position),
-                             alignment, whole.isVolatile());
+  const auto [address, alignment] = locate_component(builder, whole, index);
+  builder.CreateAlignedStore(component, address, alignment, whole.isVolatile());
+}
+
+// The lanes of a loaded vector that its only user reads; none if that is not known.
+SmallVector<int> lanes_read(const LoadInst& load) {
+  const auto* type = dyn_cast<FixedVectorType>(load.getType());
+  if (type == nullptr || !load.hasOneUse() || load.user_back()->getOperand(0) != &load)
+    return {};
+  SmallVector<int> lanes;
+  if (const auto* shuffle = dyn_cast<ShuffleVectorInst>(load.user_back()))
+    shuffle->getShuffleMask(lanes);
+  else if (const auto* extract = dyn_cast<ExtractElementInst>(load.user_back()))
+    if (const auto* index = dyn_cast<ConstantInt>(extract->getIndexOperand()))
+      lanes.push_back(index->getLimitedValue(INT_MAX));
+  erase_if(lanes, [&](int lane) { return static_cast<unsigned>(lane) >= type->getNumElements(); });
+  return lanes;
 }
 
 // Returns whether it has stored the changed components, in front of `store`.
@@ -70,6 +89,25 @@ void narrow_component_stores(Function& function) {
       merged->eraseFromParent();
     if (old_contents->use_empty())
       old_contents->eraseFromParent();
+  }
+}
+
+void narrow_component_loads(Function& function) {
+  for (LoadInst* load : all_of_kind<LoadInst>(function)) {
+    const SmallVector<int> lanes = lanes_read(*load);
+    if (lanes.empty() || !is_contained({abi::AddressSpace::Local, abi::AddressSpace::Generic},
+                                       space_of(*load->getPointerOperand())))
+      continue;
+    IRBuilder<> builder(load);
+    Value* vector = PoisonValue::get(load->getType());
+    for (const int lane : lanes) {
+      const auto [address, alignment] = locate_component(builder, *load, builder.getInt64(lane));
+      Value* component = builder.CreateAlignedLoad(load->getType()->getScalarType(), address,
+                                                   alignment, load->isVolatile());
+      vector = builder.CreateInsertElement(vector, component, lane);
+    }
+    load->replaceAllUsesWith(vector);
+    load->eraseFromParent();
   }
 }
 
