@@ -7,7 +7,7 @@ import pytest
 GATHER = re.compile(r"masked\.(gather|scatter)|extractelement")
 
 
-def stages(tenon, tmp_path, body, *launch, width="16"):
+def stages(tenon, tmp_path, body, *launch, width="16", size="128,2"):
     (tmp_path / "k.cl").write_text(
         f"kernel void k(global float *a, global float *b, int n) {{{body}}}"
     )
@@ -18,14 +18,14 @@ def stages(tenon, tmp_path, body, *launch, width="16"):
         "TENON_WIDTH": width,
     }
     buffers = ["a=zeros:65536", "b=zeros:65536", "n=100"]
-    dump = tenon("run", "k.cl", "--global", "128,2", *launch, *buffers, env=settings).stderr
+    dump = tenon("run", "k.cl", "--global", size, *launch, *buffers, env=settings).stderr
     parts = re.split(r"^; \*\*\* after (\S+) \*\*\*$", dump, flags=re.M)
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
-def whole_forms(tenon, tmp_path, body, *launch):
+def whole_forms(tenon, tmp_path, body, *launch, **options):
     """The forms of each region that take 16 work-items with no mask."""
-    module = stages(tenon, tmp_path, body, *launch)["vectorize"]
+    module = stages(tenon, tmp_path, body, *launch, **options)["vectorize"]
     forms = re.findall(r"^define internal i1 @[\w.]+\.x16\(.*?^}", module, flags=re.M | re.S)
     assert forms
     return "\n".join(forms)
@@ -92,3 +92,9 @@ def test_benchmark_compiles_for_every_processor(tenon, repository, tmp_path, cpu
     lanes = {"skylake-avx512": 16, "znver4": 16, "haswell": 8}.get(cpu, 4)
     assert f"<{lanes} x double>" in dump
     assert (tmp_path / "k.bin").stat().st_size > 0
+
+
+def test_lanes_follow_the_contiguous_dimension(tenon, tmp_path):
+    body = "int i = get_global_id(0) * n + get_global_id(1); a[i] = b[i];"
+    assert GATHER.search(whole_forms(tenon, tmp_path, body))  # Two rows cannot fill a vector.
+    assert not GATHER.search(whole_forms(tenon, tmp_path, body, size="128,100"))

@@ -136,3 +136,50 @@ def test_private_array_larger_than_any_stack(device):
     device.run(source, (3,), None, out, np.uint32(1024))
     me = np.arange(3)
     assert_array_equal(out, me * 1024 + me + count - 1024 + me)
+
+
+@pytest.mark.parametrize("size", [(150, 130), (1, 20000), (3, 2, 3000)])
+def test_lanes_along_another_dimension(device, size):
+    out = np.zeros(size, np.int32)
+    source = """
+        kernel void k(global int *out) {
+            int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
+            out[(x * get_global_size(1) + y) * get_global_size(2) + z] = x + 7 * y + 50 * z;
+        }"""
+    device.run(source, size, None, out)
+    assert_array_equal(out, np.tensordot((1, 7, 50)[: len(size)], np.indices(size), 1))
+
+
+@pytest.mark.parametrize("length", [1, 3, 37])
+@pytest.mark.parametrize("body", ["row[j] = 3 * row[j] + j", "row[j] = sum += row[j]"])
+def test_each_work_item_walks_its_own_row(device, body, length):
+    rows = 17001  # Too many for a draft.
+    data = np.arange(rows * length, dtype=np.int32).reshape(rows, length)
+    want = data.cumsum(axis=1) if "sum" in body else 3 * data + np.arange(length)
+    source = f"""
+        kernel void k(global int *data, int length) {{
+            global int *row = data + get_global_id(0) * length;
+            int sum = 0;
+            for (int j = 0; j < length; ++j)
+                {body};
+        }}"""
+    device.run(source, (rows,), None, data, np.int32(length))
+    assert_array_equal(data, want)
+
+
+@pytest.mark.parametrize("limit", [-5, 0, 1, 9, 64, 1000])
+@pytest.mark.parametrize("relation", ["<", "<=", "=="])
+def test_shortened_row_leaves_nobody_out(device, relation, limit):
+    out = np.zeros(128, np.int32)
+    source = f"""
+        kernel void k(global int *out, int limit) {{
+            for (int round = 0; round < limit % 3 + 3; ++round) {{
+                barrier(CLK_GLOBAL_MEM_FENCE);
+                if ((int)get_local_id(0) {relation} limit + round)
+                    out[get_global_id(0)] += 1;
+            }}
+        }}"""
+    device.run(source, (128,), (64,), out, np.int32(limit))
+    holds = {"<": np.less, "<=": np.less_equal, "==": np.equal}[relation]
+    rounds = range(int(np.fmod(limit, 3)) + 3)
+    assert_array_equal(out, sum(holds(np.arange(128) % 64, limit + r) for r in rounds))
