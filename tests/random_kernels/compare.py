@@ -42,8 +42,9 @@ class Failure:
         if self.kind == "wrong":
             return self.stage, self.kind
         lines = [line for line in self.detail.splitlines() if line.strip()]
-        causes = [line for line in lines if re.search(r"error:|Assertion|signal", line)] or lines
-        return self.stage, self.kind, re.sub(r"%[\w.]+|\d+", "_", causes[0])[:120]
+        causes = [line for line in lines if re.search(r"error:|Assertion|signal", line)]
+        cause = [*causes, *lines, "no message"][0]
+        return self.stage, self.kind, re.sub(r"%[\w.]+|\d+", "_", cause)[:120]
 
     def __str__(self):
         return f"{self.stage} {self.kind}: {self.detail.strip()}"

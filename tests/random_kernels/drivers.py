@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-TIME_LIMIT = 60  # Seconds of silence.
+TIME_LIMIT = 60  # Seconds of processor time without a reply, or of doing nothing.
 WIDTH_LINE = re.compile(r"tenon: kernel '(\w+)' .*: width (\d+)\n")
 COMMON_SETTINGS = {
     "PYTHONPATH": str(Path(__file__).resolve().parent.parent),
@@ -28,6 +28,16 @@ COMMON_SETTINGS = {
     "POCL_KERNEL_CACHE": "0",
     "PYTHONWARNINGS": "ignore",
 }
+
+
+def processor_seconds(pid):
+    """Of a process and its descendants."""
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        lists = [file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")]
+        own = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        return own + sum(map(processor_seconds, " ".join(lists).split()))
+    return 0
 
 
 @dataclass
@@ -99,10 +109,19 @@ class Driver:
         self.vectorised |= {name for name, width in WIDTH_LINE.findall(text) if width != "1"}
         return WIDTH_LINE.sub("", text)[:3000]
 
+    def hangs(self):
+        """Wait for a reply. On a busy machine the clock alone would cry wolf."""
+        start = latest = processor_seconds(self.process.pid)
+        while not select.select([self.process.stdout], [], [], TIME_LIMIT)[0]:
+            earlier, latest = latest, processor_seconds(self.process.pid)
+            if latest == earlier or latest - start > TIME_LIMIT:
+                return True
+        return False
+
     def receive(self):
         replies = self.process.stdout.fileno()
         while b"\n" not in self.unread:
-            if not select.select([replies], [], [], TIME_LIMIT)[0]:
+            if self.hangs():
                 return Result(failure="hang", detail=self.take_log())
             if not (more := os.read(replies, 1 << 20)):
                 detail = f"status {self.process.wait()}\n{self.take_log()}"

@@ -52,7 +52,7 @@ class Plan:
     id_declarations: list = field(default_factory=list)
     inputs: list = field(default_factory=list)
     shared: list = field(default_factory=list)
-    record: "object" = None
+    record: object = None  # The kernel's struct or union, if it has one.
     common_parameters: dict = field(default_factory=dict)  # Name to type; helpers get them too.
     helpers: list = field(default_factory=list)
     numbers: itertools.count = field(default_factory=itertools.count)

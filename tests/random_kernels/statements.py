@@ -281,10 +281,8 @@ def loop(scope):
     if inner.convergent and dice.chance(0.3):  # Past the last barrier, anyone may skip the rest.
         tail = with_jumps(inner, scope.jump("$0continue;", True, keyword="continue"))
         body = block([body, statements(replace(tail, convergent=False))])
-    if not inner.convergent:  # Its last value differs between work-items.
-        after = mix(Node(f"(uint){i}")) if dice.chance(0.5) else Node("")
-    else:
-        after = Node("")
+    # Its last value differs between work-items.
+    after = mix(Node(f"(uint){i}")) if not inner.convergent and dice.chance(0.5) else Node("")
     templates = [
         *[f"for ({i} = $0; {i} < $1; {i} += {step}) {{\n$2}}"] * 3,
         f"for ({i} = $1; {i} >= {step}; {i} -= {step}) {{\n$2}}",
