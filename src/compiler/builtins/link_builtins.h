@@ -7,7 +7,7 @@ namespace tenon::compiler {
 // What the build options and the target allow the library to assume.
 struct MathMode {
   bool relaxed = false; // -cl-fast-relaxed-math or -cl-unsafe-math-optimizations
-  bool has_fma = true;  // llvm.fma is an instruction, not a call
+  bool has_fma = true;  // llvm.fma and conversions of half are instructions, not calls
 };
 
 // Gives a body to every OpenCL built-in that the spir64 module declares, except the primitives

@@ -23,13 +23,18 @@ __attribute__((overloadable, const)) bool has_fma(void);
 #define rint(x) __builtin_elementwise_roundeven(x)
 #define fma(a, b, c) __builtin_elementwise_fma(a, b, c)
 
-// The coefficients are given from the lowest power up.
+// The coefficients are given from the lowest power up. A long polynomial runs its odd and even
+// terms as two chains, which halves the wait, and joins them for the two terms that weigh most.
 #define POLYNOMIAL(x, ...)                                                                         \
   ({                                                                                               \
-    const __typeof__(x) coefficients[] = {__VA_ARGS__};                                            \
-    const int last = sizeof(coefficients) / sizeof(x) - 1;                                         \
-    __typeof__(x) sum = coefficients[last];                                                        \
-    _Pragma("unroll") for (int i = last - 1; i >= 0; --i) sum = mad(sum, x, coefficients[i]);      \
+    const __typeof__(x) terms[] = {__VA_ARGS__};                                                   \
+    const int last = sizeof(terms) / sizeof(x) - 1;                                                \
+    const int joined = last < 11 ? last : 2;                                                       \
+    __typeof__(x) chains[2];                                                                       \
+    _Pragma("unroll") for (int i = last; i >= joined; --i) chains[i & 1] =                         \
+        i + 2 > last ? terms[i] : mad(chains[i & 1], x * x, terms[i]);                             \
+    __typeof__(x) sum = joined == last ? terms[last] : mad(chains[1], x, chains[0]);               \
+    _Pragma("unroll") for (int i = joined - 1; i >= 0; --i) sum = mad(sum, x, terms[i]);           \
     sum;                                                                                           \
   })
 
