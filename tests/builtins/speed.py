@@ -15,7 +15,7 @@ from math_functions import FUNCTIONS
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tests.conftest import Device
 
-ITEMS, ROUNDS = 1 << 15, 64
+ITEMS, ROUNDS = 1 << 13, 64
 NATIVE = ["exp(x)", "log(x)", "sin(x)", "cos(x)", "rsqrt(x)", "powr(x, y)"]
 
 # Each argument depends on the round, so that nothing can be moved out of the loop.
@@ -37,7 +37,7 @@ def nanoseconds(device, real, call):
     flags = cl.mem_flags.COPY_HOST_PTR
     buffers = [cl.Buffer(device.context, flags, hostbuf=values) for _ in range(2)]
     times = []
-    for _ in range(15):
+    for _ in range(50):
         start = time.perf_counter()
         device.run(kernel, (ITEMS,), (256,), *buffers)
         times.append(time.perf_counter() - start)
