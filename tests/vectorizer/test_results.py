@@ -183,3 +183,35 @@ def test_shortened_row_leaves_nobody_out(device, relation, limit):
     holds = {"<": np.less, "<=": np.less_equal, "==": np.equal}[relation]
     rounds = range(int(np.fmod(limit, 3)) + 3)
     assert_array_equal(out, sum(holds(np.arange(128) % 64, limit + r) for r in rounds))
+
+
+def test_merged_load_stays_behind_a_merged_store(device):
+    count = 17001
+    out, rows = np.zeros(count, np.int32), np.zeros((count, 4), np.int32)
+    source = """
+        kernel void k(global int *out, global int (*rows)[4], global const int *same) {
+            int i = get_global_id(0), j = same[i];
+            rows[i][0] = i + 1000;
+            rows[i][1] = rows[j][2];
+            out[i] = rows[j][0];
+        }"""
+    device.run(source, (count,), None, out, rows, np.arange(count, dtype=np.int32))
+    assert_array_equal(out, np.arange(count) + 1000)
+
+
+def test_atomic_load_is_not_shared_across_a_barrier(device):
+    """The first region is too scattered for as many vectors as the second takes."""
+    count = 64 * 300
+    out, scratch = np.zeros(count, np.int32), np.zeros(2 * count, np.int32)
+    source = """
+        kernel void k(global int *out, global atomic_int *counter, global int *tickets) {
+            int i = get_global_id(0), ticket = atomic_fetch_add(counter, 1);
+            int seen = atomic_load(counter);
+            tickets[get_global_size(0) + (i ^ (i >> 1 & 5))] = ticket;
+            tickets[i] = ticket;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            out[i] = seen - tickets[i];
+        }"""
+    kernel = device.kernel(source, "-cl-std=CL3.0")
+    device.run(kernel, (count,), (64,), out, np.zeros(1, np.int32), scratch)
+    assert out.min() >= 1

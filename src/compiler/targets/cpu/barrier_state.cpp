@@ -19,11 +19,7 @@ std::optional<Shape> across_lanes(const Value& value) {
   return std::nullopt;
 }
 
-// Work-items run at different times, so even one address may give them different values if it is
-// meant to change.
 std::optional<Shape> across_group(const Value& value) {
-  if (const auto* load = dyn_cast<LoadInst>(&value))
-    return load->isSimple() ? std::nullopt : std::optional(Shape::varying());
   const auto* argument = dyn_cast<Argument>(&value);
   if (argument == nullptr)
     return std::nullopt;
@@ -46,7 +42,9 @@ SlotShapes find_slot_shapes(const Regions& regions,
     const auto* load = dyn_cast<LoadInst>(&value);
     if (load != nullptr && slots.contains(load->getPointerOperand()))
       return slots.at(load->getPointerOperand());
-    return parameters(value);
+    // Vectors run at different times, so memory that is meant to change gives them different
+    // values.
+    return load != nullptr && !load->isSimple() ? Shape::varying() : parameters(value);
   };
 
   DenseSet<const Function*> settled;

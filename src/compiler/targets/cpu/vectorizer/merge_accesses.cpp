@@ -109,8 +109,9 @@ private:
 
 class BlockMerger {
 public:
-  BlockMerger(const ShapeAnalysis& shapes, ScalarEvolution& evolution, AAResults& aliases)
-      : shapes_(shapes), evolution_(evolution), aliases_(aliases) {}
+  BlockMerger(const ShapeAnalysis& shapes, ScalarEvolution& evolution, AAResults& aliases,
+              unsigned opcode)
+      : shapes_(shapes), evolution_(evolution), aliases_(aliases), opcode_(opcode) {}
 
   std::vector<Group> find_groups(BasicBlock& block) {
     for (Instruction& instruction : block)
@@ -122,7 +123,7 @@ public:
 
 private:
   int64_t mergeable_size(Instruction& access) const {
-    if (!isa<LoadInst, StoreInst>(access) || access.isVolatile() || access.isAtomic() ||
+    if (access.getOpcode() != opcode_ || access.isVolatile() || access.isAtomic() ||
         shapes_.is_seed(access))
       return 0;
     Type* type = getLoadStoreType(&access);
@@ -152,8 +153,7 @@ private:
 
     std::vector<Group> still_open;
     for (Group& group : open_) {
-      const bool joins = !placed && group.size == size && group.is_store == is_store &&
-                         try_add(group, instruction, address);
+      const bool joins = !placed && group.size == size && try_add(group, instruction, address);
       placed |= joins;
       if (!group.is_store && instruction.mayWriteToMemory())
         group.crossed.push_back(&instruction);
@@ -192,6 +192,7 @@ private:
   const ShapeAnalysis& shapes_;
   ScalarEvolution& evolution_;
   AAResults& aliases_;
+  unsigned opcode_;
   std::vector<Group> open_;
   std::vector<Group> closed_;
 };
@@ -219,11 +220,14 @@ void merge_group(Group& group) {
 } // namespace
 
 void merge_accesses(const ShapeAnalysis& shapes, ScalarEvolution& evolution, AAResults& aliases) {
-  std::vector<Group> groups;
-  for (BasicBlock* block : shapes.blocks())
-    append_range(groups, BlockMerger(shapes, evolution, aliases).find_groups(*block));
-  for (Group& group : groups)
-    merge_group(group);
+  // One kind at a time: a rising load and a sinking store could pass each other unseen.
+  for (const unsigned opcode : {Instruction::Load, Instruction::Store}) {
+    std::vector<Group> groups;
+    for (BasicBlock* block : shapes.blocks())
+      append_range(groups, BlockMerger(shapes, evolution, aliases, opcode).find_groups(*block));
+    for (Group& group : groups)
+      merge_group(group);
+  }
 }
 
 } // namespace tenon::compiler::cpu
