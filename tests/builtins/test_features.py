@@ -4,6 +4,7 @@ import ctypes
 
 import numpy as np
 import pytest
+
 from expressions import check_exactly, random_bits, random_integers
 
 
