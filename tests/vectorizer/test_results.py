@@ -202,12 +202,12 @@ def test_merged_load_stays_behind_a_merged_store(device):
 def test_atomic_load_is_not_shared_across_a_barrier(device):
     """The first region is too scattered for as many vectors as the second takes."""
     count = 64 * 300
-    out, scratch = np.zeros(count, np.int32), np.zeros(2 * count, np.int32)
+    out, scratch = np.zeros(count, np.int32), np.zeros(3 * count, np.int32)
     source = """
         kernel void k(global int *out, global atomic_int *counter, global int *tickets) {
             int i = get_global_id(0), ticket = atomic_fetch_add(counter, 1);
             int seen = atomic_load(counter);
-            tickets[get_global_size(0) + (i ^ (i >> 1 & 5))] = ticket;
+            tickets[get_global_size(0) + (i & 8) * 100 + i] = 0;
             tickets[i] = ticket;
             barrier(CLK_GLOBAL_MEM_FENCE);
             out[i] = seen - tickets[i];
