@@ -215,3 +215,42 @@ def test_atomic_load_is_not_shared_across_a_barrier(device):
     kernel = device.kernel(source, "-cl-std=CL3.0")
     device.run(kernel, (count,), (64,), out, np.zeros(1, np.int32), scratch)
     assert out.min() >= 1
+
+
+@pytest.mark.parametrize("exit_at, want", [(8, 102), (16, 198), (24, 302)])
+def test_uniform_loop_keeps_the_value_of_the_exit_taken(device, exit_at, want):
+    count = 17001
+    out, flags = np.zeros(count, np.int32), np.zeros(32, np.int32)
+    flags[0], flags[exit_at + 2] = 1, 7
+    source = """
+        kernel void k(global int *out, global int *side, global const int *flags, int n) {
+            int me = get_global_id(0), result;
+            for (int i = 0;; ++i) {
+                if (flags[i] == 1) {
+                    if (side[me] > i)
+                        side[me] += i;
+                } else if (flags[i + 8]) { result = 100 + i; break; }
+                if (flags[i + 16] == n) { result = 200 - i; break; }
+                if (flags[i + 24] == n) { result = 300 ^ i; break; }
+                out[me] = i;
+            }
+            out[me] = result;
+        }"""
+    device.run(source, (count,), None, out, np.arange(count, dtype=np.int32), flags, np.int32(7))
+    assert_array_equal(out, want)
+
+
+def test_serial_instruction_that_no_lane_reaches(device):
+    data = np.arange(2 * N, dtype=np.uint32)
+    source = f"""
+        kernel void k(global uint *data) {{
+            int i = get_global_id(0);
+            uint x = data[i], y = data[i + {N}], product;
+            if (x > 1000) {{
+                x = __builtin_mul_overflow(x, y, &product) ? y : product ^ x;
+                x *= x;
+            }}
+            data[i] = x + 1;
+        }}"""
+    device.run(source, (N,), None, data)
+    assert_array_equal(data[:N], IDS + 1)

@@ -406,7 +406,11 @@ private:
               (isa<IntrinsicInst>(each) || !isa<CallInst>(each)) &&
               isSafeToSpeculativelyExecute(&each));
     };
-    return block.getSinglePredecessor() != nullptr && !children_.contains(&block) &&
+    // Only after a divergent branch do the shapes allow for an edge that no lane takes.
+    const BasicBlock* from = block.getSinglePredecessor();
+    const auto* split = from != nullptr ? cast<BranchInst>(from->getTerminator()) : nullptr;
+    return split != nullptr && split->isConditional() &&
+           !shapes_.shape(split->getCondition()).is_uniform() && !children_.contains(&block) &&
            (branch == nullptr || branch->isUnconditional()) && block.size() <= max_untested_size &&
            all_of(block, is_cheap);
   }

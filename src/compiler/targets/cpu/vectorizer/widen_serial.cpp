@@ -61,7 +61,7 @@ void for_each_lane(LaneBuilder& b, const Mask& mask, function_ref<void(Value*)> 
   BasicBlock* before = b.GetInsertBlock();
   BasicBlock* loop = b.new_block("lane");
   BasicBlock* after = b.new_block("lanes_done");
-  b.CreateBr(loop);
+  b.CreateCondBr(mask.is_full() ? b.getTrue() : b.CreateIsNotNull(start), loop, after);
   b.SetInsertPoint(loop);
   PHINode* state = b.CreatePHI(b.getInt64Ty(), 2); // A counter, or the lanes that are left.
   body(mask.is_full() ? state : b.CreateBinaryIntrinsic(Intrinsic::cttz, state, b.getTrue()));
