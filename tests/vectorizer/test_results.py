@@ -240,17 +240,19 @@ def test_uniform_loop_keeps_the_value_of_the_exit_taken(device, exit_at, want):
     assert_array_equal(out, want)
 
 
-def test_serial_instruction_that_no_lane_reaches(device):
-    data = np.arange(2 * N, dtype=np.uint32)
+@pytest.mark.parametrize("kind, dtype", [("uint", np.uint32), ("ulong", np.uint64)])
+def test_serial_instruction_that_no_lane_reaches(device, kind, dtype):
+    out = np.zeros(2 * N, dtype)
     source = f"""
-        kernel void k(global uint *data) {{
+        kernel void k(global {kind} *out, global const {kind} *in) {{
             int i = get_global_id(0);
-            uint x = data[i], y = data[i + {N}], product;
+            {kind} x = in[i], y = in[i + {N}], product;
+            out[i + {N}] = y;
             if (x > 1000) {{
                 x = __builtin_mul_overflow(x, y, &product) ? y : product ^ x;
                 x *= x;
             }}
-            data[i] = x + 1;
+            out[i] = x;
         }}"""
-    device.run(source, (N,), None, data)
-    assert_array_equal(data[:N], IDS + 1)
+    device.run(source, (N,), None, out, np.arange(2 * N, dtype=dtype))
+    assert_array_equal(out, np.arange(2 * N))
