@@ -256,3 +256,29 @@ def test_serial_instruction_that_no_lane_reaches(device, kind, dtype):
         }}"""
     device.run(source, (N,), None, out, np.arange(2 * N, dtype=dtype))
     assert_array_equal(out, np.arange(2 * N))
+
+
+def test_pointer_counts_down_past_a_private_array(device):
+    out = np.zeros(N, np.int32)
+    source = """
+        kernel void k(global int *out, int n) {
+            int me = get_global_id(0), digits[100], sum = 0, rounds = 0;
+            for (int i = 0; i < n; ++i)
+                digits[i] = me + i;
+            for (int *p = digits + n - 1; p >= digits && rounds++ < 5; --p)
+                sum = 3 * sum + *p;
+            out[me] = sum;
+        }"""
+    device.run(source, (N,), None, out, np.int32(3))
+    assert_array_equal(out, 13 * IDS + 21)
+
+
+def test_private_variable_with_a_large_alignment(device):
+    addresses = np.ones(N, np.uint64)
+    source = """
+        kernel void k(global ulong *addresses) {
+            int page[4] __attribute__((aligned(4096)));
+            addresses[get_global_id(0)] = (ulong)page;
+        }"""
+    device.run(source, (N,), None, addresses)
+    assert_array_equal(addresses % 4096, 0)

@@ -18,7 +18,8 @@ uint64_t size_of(const AllocaInst& variable) {
 struct Uses {
   SetVector<Value*> pointers;
   SmallVector<Instruction*> accesses;
-  uint64_t element_size = 1; // Of the largest access.
+  SmallVector<Instruction*> mixers; // Of two pointers.
+  uint64_t element_size = 1;        // Of the largest access.
 };
 
 // Nothing if the address escapes, mixes with another, or is used for an access that could
@@ -26,12 +27,11 @@ struct Uses {
 std::optional<Uses> find_plain_uses(AllocaInst& variable) {
   Uses uses;
   uses.pointers.insert(&variable);
-  SmallVector<Instruction*> mixers;
   for (size_t index = 0; index < uses.pointers.size(); ++index) {
     for (Use& use : uses.pointers[index]->uses()) {
       auto* user = cast<Instruction>(use.getUser());
       if (isa<PHINode, SelectInst, ICmpInst>(user))
-        mixers.push_back(user);
+        uses.mixers.push_back(user);
       if (isa<GetElementPtrInst, PHINode, SelectInst>(user))
         uses.pointers.insert(user);
       else if (isa<LoadInst>(user) || (isa<StoreInst>(user) && use.getOperandNo() == 1))
@@ -40,7 +40,7 @@ std::optional<Uses> find_plain_uses(AllocaInst& variable) {
         return std::nullopt;
     }
   }
-  for (Instruction* mixer : mixers)
+  for (Instruction* mixer : uses.mixers)
     for (Value* operand : mixer->operands())
       if (operand->getType()->isPointerTy() && !uses.pointers.contains(operand))
         return std::nullopt;
@@ -107,8 +107,30 @@ bool PrivateMemory::try_interleaving(AllocaInst& variable, uint64_t size) {
   }
   for (Value* pointer : uses->pointers)
     cast<Instruction>(pointer)->dropPoisonGeneratingFlags();
+  // A loop that counts down ends one element before the array.
+  for (Instruction* mixer : uses->mixers) {
+    if (auto* comparison = dyn_cast<ICmpInst>(mixer)) {
+      comparison->setPredicate(comparison->getSignedPredicate());
+      comparison->setSameSign(false);
+    }
+  }
   variable.replaceAllUsesWith(Constant::getNullValue(variable.getType()));
   return true;
+}
+
+void PrivateMemory::place_whole(AllocaInst& variable, uint64_t size) {
+  const Function& item = *variable.getFunction();
+  const Align given = std::min(variable.getAlign(), Align(abi::base_alignment));
+  const uint64_t slack = variable.getAlign().value() - given.value();
+  IRBuilder<> b(&variable);
+  Value* start = b.CreatePtrAdd(implicit(item, Implicit::PrivateBlock),
+                                b.getInt64(reserve(size + slack, given) * width_));
+  if (slack != 0)
+    start = b.CreatePtrAdd(
+        start, b.CreateAnd(b.CreateNeg(b.CreatePtrToInt(start, b.getInt64Ty())), slack));
+  variable.replaceAllUsesWith(
+      b.CreateGEP(ArrayType::get(b.getInt8Ty(), size), start,
+                  b.CreateZExt(implicit(item, Implicit::Lane), b.getInt64Ty())));
 }
 
 void PrivateMemory::place_variables(Function& item) {
@@ -117,14 +139,8 @@ void PrivateMemory::place_variables(Function& item) {
     if (variable == nullptr)
       continue;
     const uint64_t size = alignTo(size_of(*variable), variable->getAlign());
-    if (!try_interleaving(*variable, size)) {
-      IRBuilder<> b(variable);
-      Value* start = b.CreatePtrAdd(implicit(item, Implicit::PrivateBlock),
-                                    b.getInt64(reserve(size, variable->getAlign()) * width_));
-      variable->replaceAllUsesWith(
-          b.CreateGEP(ArrayType::get(b.getInt8Ty(), size), start,
-                      b.CreateZExt(implicit(item, Implicit::Lane), b.getInt64Ty())));
-    }
+    if (!try_interleaving(*variable, size))
+      place_whole(*variable, size);
     variable->eraseFromParent();
   }
 }

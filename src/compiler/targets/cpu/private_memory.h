@@ -24,6 +24,7 @@ public:
 
 private:
   bool try_interleaving(llvm::AllocaInst& variable, uint64_t size);
+  void place_whole(llvm::AllocaInst& variable, uint64_t size);
 
   unsigned width_;
   uint64_t end_ = 0;
