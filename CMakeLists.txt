@@ -19,6 +19,8 @@ foreach(folder support abi link formats compiler runtime devices api cli)
   endif()
 endforeach()
 
+add_subdirectory(bench/latency)
+
 option(TENON_TESTS "Build the tests" ON)
 if(TENON_TESTS)
   enable_testing()

@@ -36,7 +36,7 @@ cl_int Call::refuse() const noexcept {
     const std::string message = fmt::format("{}: {} (error {})", name_, error.what(), error.code());
     runtime::log(runtime::LogLevel::Error, message);
     if (context_ != nullptr)
-      context_->notify(message);
+      context_->notify(message.c_str());
     return error.code();
   } catch (const std::exception&) {
     return CL_OUT_OF_HOST_MEMORY;
@@ -46,8 +46,11 @@ cl_int Call::refuse() const noexcept {
 void submit(Queue& queue, cl_command_type type, std::unique_ptr<runtime::Command> command,
             WaitList wait_list, cl_event* event, cl_bool blocking) {
   const auto enqueued = queue.enqueue(type, std::move(command), wait_list, blocking != CL_FALSE);
-  if (blocking != CL_FALSE && enqueued->status() < 0)
-    fail(enqueued->status(), "the command did not run, or failed");
+  if (blocking != CL_FALSE) {
+    runtime::let_callbacks_catch_up();
+    require(enqueued->status() == CL_COMPLETE, enqueued->status(),
+            "the command failed, or an event that it waited for did");
+  }
   if (event != nullptr)
     *event = hand_out(enqueued);
 }

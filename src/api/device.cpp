@@ -135,6 +135,7 @@ std::vector<Number> numbers(const DeviceInfo& info) {
 
 std::vector<cl_name_version> c_features(const DeviceInfo& info) {
   std::vector<cl_name_version> list;
+  list.reserve(info.features.c_features.size());
   for (const std::string& name : info.features.c_features)
     list.push_back(name_version(name, opencl_version));
   return list;

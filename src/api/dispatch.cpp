@@ -112,7 +112,7 @@ cl_icd_dispatch make_table() {
   ABSENT(clCreateImageWithProperties, CL_INVALID_OPERATION, "images");
   ABSENT(clEnqueueNativeKernel, CL_INVALID_OPERATION, "native kernels");
   ABSENT(clCreatePipe, CL_INVALID_OPERATION, "pipes");
-  ABSENT(clGetPipeInfo, CL_INVALID_OPERATION, "pipes");
+  ABSENT(clGetPipeInfo, CL_INVALID_MEM_OBJECT, "pipes");
   ABSENT(clSetProgramReleaseCallback, CL_INVALID_OPERATION, "program-scope destructors");
   ABSENT(clCreateSampler, CL_INVALID_OPERATION, "samplers");
   ABSENT(clRetainSampler, CL_INVALID_SAMPLER, "samplers");

@@ -116,8 +116,6 @@ std::vector<cl_name_version> extensions(const std::vector<std::string>& language
       name_version("cl_khr_command_buffer", CL_MAKE_VERSION(0, 9, 8)),
       name_version("cl_khr_command_buffer_mutable_dispatch", CL_MAKE_VERSION(0, 9, 5)),
       name_version("cl_tenon_host_layout", first),
-      name_version("cl_tenon_allocation_metadata", first),
-      name_version("cl_tenon_named_allocations", first),
   };
   if (!runtime::has_compiler()) // The embedded profile has 64-bit integers only if it says so.
     list.push_back(name_version("cles_khr_int64", first));

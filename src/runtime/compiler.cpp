@@ -165,7 +165,7 @@ private:
       return "ended without an answer";
     if (WIFSIGNALED(status))
       return fmt::format("was ended by signal {} ({})", WTERMSIG(status),
-                         strsignal(WTERMSIG(status))); // NOLINT(concurrency-mt-unsafe)
+                         strsignal(WTERMSIG(status)));
     return fmt::format("ended with status {}", WEXITSTATUS(status));
   }
 

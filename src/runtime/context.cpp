@@ -5,9 +5,9 @@
 
 namespace tenon::runtime {
 
-void Context::notify(const std::string& message) const {
+void Context::notify(const char* message) const {
   if (listener_)
-    listener_(message.c_str());
+    listener_(message);
 }
 
 void Context::add_buffer(cl_mem buffer) {

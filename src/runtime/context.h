@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <unordered_set>
 #include <vector>
 
@@ -26,7 +25,7 @@ public:
   DestructorCallbacks& on_destruction() { return on_destruction_; }
 
   // Tells the application's callback, if it has one.
-  void notify(const std::string& message) const;
+  void notify(const char* message) const;
 
   void add_buffer(cl_mem buffer);
   void remove_buffer(cl_mem buffer);

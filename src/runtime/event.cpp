@@ -30,6 +30,7 @@ Context& Event::context() const {
 }
 
 void Event::add_callback(cl_int status, Callback callback) {
+  per_process<CallbackThread>().start(); // If that fails, someone can still be told.
   const std::scoped_lock lock(runtime_mutex());
   callbacks_.emplace_back(status, std::move(callback));
   post_due_callbacks(status_);
@@ -72,8 +73,7 @@ cl_int Event::execute() {
   } catch (const std::exception&) {
     const Error error = current_error();
     log(LogLevel::Error, error.what());
-    per_process<CallbackThread>().post(
-        [context = context().shared_from_this(), error] { context->notify(error.what()); });
+    context().notify(error.what());
     return error.code();
   }
 }

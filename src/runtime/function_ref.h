@@ -13,7 +13,7 @@ class FunctionRef<Result(Args...)> {
 public:
   template <class Callable>
     requires(!std::is_same_v<Callable, FunctionRef>)
-  FunctionRef(const Callable& callable) // NOLINT(google-explicit-constructor)
+  FunctionRef(const Callable& callable)
       : callable_(&callable), call_([](const void* self, Args... arguments) -> Result {
           return (*static_cast<const Callable*>(self))(arguments...);
         }) {}

@@ -91,7 +91,6 @@ private:
 
 } // namespace tenon::runtime
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): OpenCL's names.
 struct _cl_platform_id : tenon::runtime::Handle<tenon::runtime::Kind::Platform> {};
 struct _cl_device_id : tenon::runtime::Handle<tenon::runtime::Kind::Device> {};
 struct _cl_context : tenon::runtime::Handle<tenon::runtime::Kind::Context> {};
@@ -102,4 +101,3 @@ struct _cl_kernel : tenon::runtime::Handle<tenon::runtime::Kind::Kernel> {};
 struct _cl_event : tenon::runtime::Handle<tenon::runtime::Kind::Event> {};
 struct _cl_command_buffer_khr : tenon::runtime::Handle<tenon::runtime::Kind::CommandBuffer> {};
 struct _cl_mutable_command_khr : tenon::runtime::Handle<tenon::runtime::Kind::MutableCommand> {};
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

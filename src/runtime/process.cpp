@@ -86,11 +86,16 @@ void futex_wake_all(const std::atomic<int32_t>& word) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
 }
 
-void SerialThread::post(std::function<void()> job) {
+void SerialThread::start() {
   const std::scoped_lock lock(mutex_);
   if (!started_)
     start_thread(name_, [this] { serve(); });
   started_ = true;
+}
+
+void SerialThread::post(std::function<void()> job) {
+  start();
+  const std::scoped_lock lock(mutex_);
   jobs_.push_back(std::move(job));
   ++posted_;
   changed_.notify_all();

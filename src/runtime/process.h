@@ -51,6 +51,7 @@ class SerialThread {
 public:
   explicit SerialThread(const char* name) : name_(name) {}
 
+  void start(); // Unless it has started.
   void post(std::function<void()> job);
   // Waits for the jobs posted so far, but no longer than `patience`, and never for itself.
   void catch_up(std::chrono::milliseconds patience);
