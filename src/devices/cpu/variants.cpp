@@ -40,6 +40,11 @@ abi::Variant base_of(const abi::Variant& variant) {
           .is_long = variant.is_long};
 }
 
+abi::Variant without_draft(abi::Variant variant) {
+  variant.is_draft = false;
+  return variant;
+}
+
 std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) {
   std::vector<std::string> parts;
   if (variant.is_draft)
@@ -115,8 +120,9 @@ std::vector<abi::FixedArgument> Variants::steady_arguments(ByteView argument_blo
       continue;
     }
     std::erase_if(profiles_, [&](const auto& profile) {
-      return !profile->is_hot && std::ranges::count(profile->variant.fixed_arguments,
-                                                    candidate.index, &abi::FixedArgument::index);
+      return !profile->is_special &&
+             std::ranges::count(profile->variant.fixed_arguments, candidate.index,
+                                &abi::FixedArgument::index);
     });
   }
   std::erase_if(candidates_, [](const Candidate& candidate) {
@@ -129,19 +135,22 @@ std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant) {
   auto profile = std::make_shared<Profile>();
   profile->variant = std::move(variant);
   if (environment().specialization == Specialization::Eager && runtime::has_compiler() &&
-      hot_count_++ < max_hot_variants) {
-    profile->is_hot = true;
+      special_count_++ < max_hot_variants) {
+    profile->is_special = true;
     specialize(*profile);
   } else {
     profile->code = &base_code(base_of(profile->variant));
   }
   if (profiles_.size() >= max_profiles)
-    profiles_.erase(std::ranges::find_if(profiles_, [](const auto& old) { return !old->is_hot; }));
+    profiles_.erase(
+        std::ranges::find_if(profiles_, [](const auto& old) { return !old->is_special; }));
   profiles_.push_back(profile);
   return profile;
 }
 
 const Code& Variants::base_code(const abi::Variant& variant) {
+  if (const auto& full = bases_[without_draft(variant)])
+    return *full;
   auto& code = bases_[variant];
   if (code)
     return *code;
@@ -158,31 +167,41 @@ const Code& Variants::base_code(const abi::Variant& variant) {
 
 void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns) {
   constexpr auto relaxed = std::memory_order_relaxed;
-  if (profile->is_hot.load(relaxed) || hot_count_.load(relaxed) >= max_hot_variants ||
-      environment().specialization != Specialization::Hot)
+  if (profile->is_hot.load(relaxed) || environment().specialization != Specialization::Hot)
     return;
   const uint64_t total_ns = profile->total_ns.load(relaxed) + ns;
   const uint32_t launches = profile->launches.load(relaxed) + 1;
   profile->total_ns.store(total_ns, relaxed);
   profile->launches.store(launches, relaxed);
-  const bool gains = profile->variant != base_of(profile->variant) || profile->variant.is_draft ||
-                     !module_->images.empty();
-  if (total_ns < hot_ns || launches < hot_launches || !gains || !runtime::has_compiler() ||
-      hot_count_++ >= max_hot_variants || profile->is_hot.exchange(true))
+  if (total_ns < hot_ns || launches < hot_launches || profile->is_hot.exchange(true) ||
+      !runtime::has_compiler())
+    return;
+  const abi::Variant& variant = profile->variant;
+  profile->is_special = variant != base_of(variant) && special_count_++ < max_hot_variants;
+  if (!profile->is_special && !variant.is_draft && stored_image() == nullptr)
     return;
   try {
     runtime::per_process<CompileThread>().post([self = weak_from_this(), profile] {
-      if (const auto variants = self.lock())
+      if (const auto variants = self.lock(); variants && profile->is_special)
         variants->specialize(*profile);
+      else if (variants)
+        variants->replace_stopgap(*profile);
     });
   } catch (const runtime::Error& error) {
     runtime::log(LogLevel::Info, error.what()); // The launch itself went well.
   }
 }
 
+void Variants::replace_stopgap(Profile& profile) {
+  const abi::Variant variant = without_draft(base_of(profile.variant));
+  auto& code = replacements_[variant];
+  if (!code)
+    code = load(kernel(), variant, generate(variant));
+  profile.code = code.get();
+}
+
 void Variants::specialize(Profile& profile) const {
-  abi::Variant variant = profile.variant;
-  variant.is_draft = false;
+  const abi::Variant variant = without_draft(profile.variant);
   profile.special = load(kernel(), variant, generate(variant));
   profile.code = profile.special.get();
 }

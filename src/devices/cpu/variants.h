@@ -2,11 +2,12 @@
 //
 // The first launch gets the base variant that its ids and buffers allow. Launches are counted
 // under profiles: a group size, and values of the integer arguments that seem to stay. A profile
-// that turns hot gets a variant of its own, compiled in the background.
+// that turns hot gets a variant of its own, compiled in the background. Until then it may run a
+// stopgap: a draft, or the generic code of a binary.
 #pragma once
 
-#include <array>
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -28,6 +29,7 @@ struct Profile {
   std::atomic<uint32_t> launches;
 
   std::atomic<bool> is_hot;
+  std::atomic<bool> is_special; // It has, or will get, a variant of its own.
 };
 
 class Variants : public std::enable_shared_from_this<Variants> {
@@ -57,10 +59,13 @@ private:
   formats::GenerateRequest request_for(const abi::Variant& variant) const;
   formats::GenerateReply generate(const abi::Variant& variant) const;
   void specialize(Profile& profile) const;
+  void replace_stopgap(Profile& profile);
 
   std::shared_ptr<const runtime::Module> module_;
   uint32_t index_;
-  std::atomic<uint32_t> hot_count_ = 0;
+  std::atomic<uint32_t> special_count_ = 0;
+  // Full base variants, for hot profiles past the limit. Only the background thread uses the map.
+  std::map<abi::Variant, std::unique_ptr<const Code>> replacements_;
 
   std::mutex mutex_;
   std::map<abi::Variant, std::unique_ptr<const Code>> bases_;
