@@ -127,7 +127,7 @@ public:
     keep(4, time_stream([&] {
            ++first_term_;
            const cl_mutable_dispatch_arg_khr argument{1, sizeof first_term_, &first_term_};
-           const cl_mutable_dispatch_config_khr config{first, 1, 0, 0, 0, &argument};
+           const cl_mutable_dispatch_config_khr config{first, 1, 0, 0, 1, &argument};
            const void* configs = &config;
            const cl_uint type = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR;
            check(update(changing, 1, &type, &configs));

@@ -22,7 +22,7 @@ TEST(Groups, AnyRangeGetsALegalSize) {
       size = (1 + random() % (2U << random() % 12)) << random() % 8;
     const uint32_t threads = 1U << random() % 8;
     const abi::Extent group = choose_group(range, threads);
-    const abi::Extent tile = choose_tile(range, 1U << random() % 8, threads);
+    const abi::Extent tile = choose_tile(range, {.width = 1U << random() % 8}, threads);
     for (size_t d = 0; d < 3; ++d) {
       ASSERT_EQ(range[d] % group[d], 0U);
       ASSERT_TRUE(tile[d] >= 1 && tile[d] <= range[d]);
@@ -35,7 +35,7 @@ TEST(Groups, AnyRangeGetsALegalSize) {
 TEST(Groups, RowsAreWholeVectors) {
   EXPECT_EQ(choose_group({1920, 1080, 1}, 8)[0], 192U);
   EXPECT_EQ(choose_group({10'000'000, 1, 1}, 8)[0], 128U);
-  EXPECT_EQ(choose_tile({10'007, 1, 1}, 16, 2)[0] % 64, 0U);
+  EXPECT_EQ(choose_tile({10'007, 1, 1}, {.width = 16}, 2)[0] % 64, 0U);
 }
 
 TEST(ThreadPool, LoopsAtTheSameTimeRunEachIterationOnce) {

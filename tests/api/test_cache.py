@@ -19,7 +19,7 @@ def test_a_hit_does_not_start_the_compiler(host, cache):
     "change",
     [
         {"options": "-DVALUE=3+4"},
-        {"TENON_WIDTH": 2},
+        {"TENON_WIDTH": 1},
         {"TENON_CPU": "x86-64-v2"},
         {"TENON_CHECK": 1},
         {"TENON_CACHE": 0},

@@ -70,8 +70,8 @@ def test_the_library_exports_and_needs_next_to_nothing(build_folder):
         "clGetPlatformInfo",
         "clIcdGetPlatformIDsKHR",
     ]
-    needed = {word for word in words("readelf", "--dynamic") if word.startswith("[lib")}
-    assert needed <= {"[libc.so.6]", "[libm.so.6]"}
+    named = {word for word in words("readelf", "--dynamic") if word.startswith("[lib")}
+    assert named <= {"[libtenon.so]", "[libc.so.6]", "[libm.so.6]"}
 
 
 def test_clinfo_gets_every_answer():

@@ -71,6 +71,15 @@ def test_a_hot_kernel_is_specialised_in_the_background(host):
     assert variants(hot)[1:] == ["small ids, no alias, group 16x1x1, rounds=1000000, seed=1"]
 
 
+def test_a_hot_draft_is_replaced_even_past_the_limit(host):
+    launches = [[group, group, 1_000_000, 1] for group in range(1, 10)]
+    hot = host(
+        source=SOURCE, launches=launches, until_told="(small ids, no alias)", TENON_SPECIALIZE=1
+    )
+    assert variants(hot)[0] == "draft, small ids, no alias"
+    assert len(variants(hot)) == 1 + 8 + 1
+
+
 def test_overlapping_buffers_are_noticed(device):
     kernel = device.kernel("""
         kernel void k(global int *a, global int *b) {
