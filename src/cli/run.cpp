@@ -29,6 +29,7 @@ struct Options {
 struct Save {
   Parameter& parameter;
   std::string path;
+  Shape shape;
 
   bool is_picture() const { return extension_of(path) == ".png"; }
 };
@@ -75,15 +76,16 @@ std::vector<Save> read_saves(const Options& options, RunArguments& arguments, co
   std::vector<Save> saves;
   for (const std::string& word : options.saves) {
     const auto [name, path] = split_assignment(word);
-    const Save& save = saves.emplace_back(arguments.result(name), std::string(path));
-    Array& array = *save.parameter.array;
+    Parameter& parameter = arguments.result(name);
+    Save& save = saves.emplace_back(parameter, std::string(path), parameter.array->shape);
     about("--save " + word, [&] {
-      if (!save.is_picture() && extension_of(path) != ".npy")
+      if (extension_of(path) == ".npy")
+        return;
+      if (!save.is_picture())
         fail("the file's name must end in .npy or .png");
-      if (save.is_picture() && array.shape == Shape{element_count(range)})
-        array.shape = range; // A flat buffer with one element for each work-item.
-      if (save.is_picture())
-        require_picture(array);
+      if (save.shape == Shape{element_count(range)})
+        save.shape = range; // A flat buffer with one element for each work-item.
+      require_picture({parameter.array->element, save.shape});
     });
   }
   return saves;
@@ -108,7 +110,7 @@ std::vector<std::shared_ptr<runtime::Buffer>> bind(std::vector<Parameter>& param
           arguments.executable().context(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
           array->data.size(), array->data.data(), std::vector<cl_mem_properties>());
       buffer->set_shape(shape_for_kernel(*array));
-      array->data = {};
+      array->data = Bytes();
     }
     const cl_mem handle = buffer.get();
     if (parameter.is_variable)
@@ -144,6 +146,7 @@ void launch(const runtime::Arguments& arguments, const runtime::Range& range) {
 
 void save_buffer(const Save& save, const runtime::Buffer& buffer) {
   Array array = *save.parameter.array;
+  array.shape = save.shape;
   array.data.resize(buffer.size());
   runtime::copy_bytes(buffer.context().device(), array.data.data(), buffer.data(), buffer.size());
   write_file(save.path, save.is_picture() ? encode_png(array) : encode_npy(to_npy(array)));

@@ -274,7 +274,7 @@ def test_versions_and_damage_of_npy_files(run, tmp_path):
     ],
 )
 def test_png(run, tmp_path, type, array, want):
-    run(untouched(type), "-g 3,2 --save out=out.png", out=array)
+    assert_array_equal(run(untouched(type), "-g 3,2 --save out=out.png", out=array), array)
     assert_array_equal(Image.open(tmp_path / "out.png"), want)
 
 

@@ -229,10 +229,10 @@ Array from_npy(NpyArray file, abi::LayoutRef element) {
     const uint64_t lanes = tensor.shape.back();
     if (!file.dtype.fields.empty() || file.dtype.kind == 'c') {
       --inner_rank;
-    } else if (inner_rank == 1 && lanes != 3 && !file.shape.empty() && file.shape.back() != lanes &&
-               file.shape.size() == 1 && file.shape.back() % lanes == 0) {
+    } else if (inner_rank == 1 && file.shape.size() == 1 && lanes != 3 &&
+               file.shape[0] % lanes == 0) {
       array.is_flat = true;
-      file.shape = {file.shape.back() / lanes, lanes};
+      file.shape = {file.shape[0] / lanes, lanes};
     }
   }
   const auto inner = Dimensions(file.shape).last(std::min(inner_rank, file.shape.size()));

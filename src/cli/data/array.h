@@ -11,7 +11,7 @@ struct Array {
   abi::LayoutRef element; // In OpenCL C's layout.
   Shape shape;
   Bytes data;
-  bool is_flat = false; // In its file, the lanes of its vectors ran on in the last dimension.
+  bool is_flat = false; // Its file had its vectors' lanes end to end, in one dimension.
 };
 
 abi::LayoutRef scalar_layout(abi::Scalar scalar);

@@ -148,7 +148,7 @@ std::string description_of(const Dtype& dtype) {
 uint64_t checked_product(uint64_t left, uint64_t right) {
   uint64_t product = 0;
   if (__builtin_mul_overflow(left, right, &product) || product > abi::max_type_size)
-    fail("it is too large: the limit is {} bytes", abi::max_type_size);
+    fail("it is too large: the limit is {}", abi::max_type_size);
   return product;
 }
 
