@@ -282,3 +282,45 @@ def test_private_variable_with_a_large_alignment(device):
         }"""
     device.run(source, (N,), None, addresses)
     assert_array_equal(addresses % 4096, 0)
+
+
+def test_load_for_one_work_item_is_not_shared_across_a_barrier(device):
+    """The optimiser makes the load for everyone, and later ones see the overwritten value."""
+    out = np.zeros(1, np.int32)
+    source = """
+        kernel void k(global int *out, global const int *in) {
+            local int shared[64];
+            int me = get_local_id(0), first = 0;
+            shared[me] = in[me];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (me == 0)
+                first = shared[0];
+            shared[me] = 99;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (me == 0)
+                *out = first + shared[5];
+        }"""
+    device.run(source, (64,), (64,), out, np.full(64, 7, np.int32))
+    assert out[0] == 106
+
+
+def test_stride_across_a_barrier_ignores_an_unused_lane_0(device):
+    """The first region stays scalar, and computes an address for work-item 0 that it never uses."""
+    count = 64 * 300
+    out, links = np.zeros(count, np.int32), np.array([0] * 64 + [-3], np.int32)
+    source = """
+        kernel void k(global int *out, global const int *table, global const int *links,
+                      global int *marks, int rounds) {
+            int me = get_local_id(0), j = me + links[64];
+            for (int e = links[me]; e > 0; e = links[e] - 1)
+                marks[links[links[e]]] = 1;
+            for (int round = 0; round < rounds; ++round) {
+                barrier(CLK_GLOBAL_MEM_FENCE);
+                if (j >= 0)
+                    out[get_global_id(0)] += table[j];
+            }
+        }"""
+    device.run(
+        source, (count,), (64,), out, TABLE.copy(), links, np.zeros(1, np.int32), np.int32(2)
+    )
+    assert_array_equal(out, np.tile([0, 0, 0, *(2 * TABLE[:61])], 300))

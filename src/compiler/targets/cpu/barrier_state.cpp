@@ -11,12 +11,34 @@ namespace {
 
 using SlotShapes = DenseMap<const Value*, Shape>;
 
-std::optional<Shape> across_lanes(const Value& value) {
-  const auto* argument = dyn_cast<Argument>(&value);
-  if (argument != nullptr && (argument == implicit(*argument->getParent(), Implicit::Position) ||
-                              argument == implicit(*argument->getParent(), Implicit::Lane)))
-    return Shape::strided(1);
-  return std::nullopt;
+// On the load of a slot: the stride that was stored in it.
+constexpr StringLiteral stride_metadata = "tenon.stride";
+constexpr size_t max_compared_writes = 64;
+
+using Loads = DenseSet<const Value*>;
+
+// Work-items run at different times, so these may give them different values from one address. That
+// need not be a race: the optimiser runs loads for work-items that never use the result.
+Loads find_unstable_loads(const Regions& regions, Optimizer& optimizer) {
+  Loads unstable;
+  for (const Region& region : regions.list) {
+    AAResults& aliases = optimizer.fresh_analyses().getResult<AAManager>(*region.function);
+    SmallVector<const Instruction*> writes;
+    for (const Instruction& instruction : instructions(*region.function))
+      if (instruction.mayWriteToMemory())
+        writes.push_back(&instruction);
+    for (const Instruction& instruction : instructions(*region.function)) {
+      const auto* load = dyn_cast<LoadInst>(&instruction);
+      if (load == nullptr || !isModSet(aliases.getModRefInfoMask(MemoryLocation::get(load))))
+        continue;
+      if (!load->isSimple() || writes.size() > max_compared_writes ||
+          any_of(writes, [&](const Instruction* write) {
+            return isModSet(aliases.getModRefInfo(write, MemoryLocation::get(load)));
+          }))
+        unstable.insert(load);
+    }
+  }
+  return unstable;
 }
 
 std::optional<Shape> across_group(const Value& value) {
@@ -33,7 +55,7 @@ std::optional<Shape> across_group(const Value& value) {
 }
 
 // A slot's shape is the join of all that is stored in it.
-SlotShapes find_slot_shapes(const Regions& regions,
+SlotShapes find_slot_shapes(const Regions& regions, const Loads& unstable,
                             std::optional<Shape> (*parameters)(const Value&), unsigned lanes) {
   SlotShapes slots{{regions.next, {}}};
   for (const GlobalVariable* slot : regions.slots)
@@ -42,9 +64,7 @@ SlotShapes find_slot_shapes(const Regions& regions,
     const auto* load = dyn_cast<LoadInst>(&value);
     if (load != nullptr && slots.contains(load->getPointerOperand()))
       return slots.at(load->getPointerOperand());
-    // Vectors run at different times, so memory that is meant to change gives them different
-    // values.
-    return load != nullptr && !load->isSimple() ? Shape::varying() : parameters(value);
+    return unstable.contains(&value) ? Shape::varying() : parameters(value);
   };
 
   DenseSet<const Function*> settled;
@@ -80,9 +100,8 @@ public:
 
   void share(GlobalVariable& slot) {
     const DataLayout& layout = slot.getDataLayout();
-    const uint64_t offset =
-        alignTo(state_.shared_bytes, layout.getABITypeAlign(slot.getValueType()));
-    state_.shared_bytes = offset + layout.getTypeAllocSize(slot.getValueType());
+    const uint64_t offset = alignTo(shared_bytes_, layout.getABITypeAlign(slot.getValueType()));
+    shared_bytes_ = offset + layout.getTypeAllocSize(slot.getValueType());
     for (Instruction* access : accesses_of(slot)) {
       IRBuilder<> b(access);
       const Implicit side = isa<LoadInst>(access) ? Implicit::SharedIn : Implicit::SharedOut;
@@ -108,9 +127,11 @@ public:
       if (auto* store = dyn_cast<StoreInst>(access)) {
         b.CreateStore(b.CreateSExtOrBitCast(store->getValueOperand(), stored), address);
       } else {
-        Value* value = b.CreateLoad(stored, address);
+        LoadInst* value = b.CreateLoad(stored, address);
         if (shape.is_affine())
-          state_.reloads[value] = shape;
+          value->setMetadata(
+              stride_metadata,
+              MDNode::get(b.getContext(), ConstantAsMetadata::get(b.getInt64(shape.stride))));
         access->replaceAllUsesWith(type->isIntegerTy(1) ? b.CreateIsNeg(value)
                                                         : b.CreateTruncOrBitCast(value, type));
       }
@@ -149,32 +170,46 @@ public:
     keep_per_item(own, Shape::varying());
   }
 
-  BarrierState take_state() { return std::move(state_); }
+  uint64_t shared_bytes() const { return shared_bytes_; }
 
 private:
   Regions& regions_;
   PrivateMemory& memory_;
-  BarrierState state_;
+  uint64_t shared_bytes_ = 0;
 };
 
 } // namespace
 
-ShapeSeeds BarrierState::seeds() const {
-  return [this](const Value& value) {
-    const auto reload = reloads.find(&value);
-    return reload != reloads.end() ? reload->second : across_lanes(value);
-  };
+std::optional<Shape> across_lanes(const Value& value) {
+  const auto* argument = dyn_cast<Argument>(&value);
+  if (argument != nullptr && (argument == implicit(*argument->getParent(), Implicit::Position) ||
+                              argument == implicit(*argument->getParent(), Implicit::Lane)))
+    return Shape::strided(1);
+  const auto* load = dyn_cast<LoadInst>(&value);
+  const MDNode* note =
+      load != nullptr && load->hasMetadata() ? load->getMetadata(stride_metadata) : nullptr;
+  if (note == nullptr)
+    return std::nullopt;
+  // The stride is tested again: lane 0 may hold a value that it never uses, and that broke it.
+  const int64_t stride = mdconst::extract<ConstantInt>(note->getOperand(0))->getSExtValue();
+  const bool is_narrow =
+      value.getType()->isIntegerTy() && value.getType()->getIntegerBitWidth() < 64;
+  return stride == 0 ? Shape::uniform() : Shape{Shape::Kind::Affine, true, !is_narrow, stride};
 }
 
-BarrierState place_slots(Regions& regions, PrivateMemory& memory, Optimizer& optimizer,
-                         unsigned lanes) {
+uint64_t place_slots(Regions& regions, PrivateMemory& memory, Optimizer& optimizer,
+                     unsigned lanes) {
   if (!regions.has_barriers())
-    return BarrierState();
-  const SlotShapes in_group = find_slot_shapes(regions, across_group, lanes);
+    return 0;
+  const Loads unstable = find_unstable_loads(regions, optimizer);
+  const SlotShapes in_group = find_slot_shapes(regions, unstable, across_group, lanes);
   const bool stays_together = !in_group.at(regions.next).is_varying();
-  // A shape is recovered from lane 0, which must not have left.
-  const SlotShapes in_vector =
-      stays_together && lanes > 1 ? find_slot_shapes(regions, across_lanes, lanes) : SlotShapes();
+  SlotShapes in_vector =
+      lanes > 1 ? find_slot_shapes(regions, unstable, across_lanes, lanes) : SlotShapes();
+  // A uniform value is taken on trust from lane 0, which must not have left.
+  for (auto& [slot, shape] : in_vector)
+    if (!stays_together && shape.is_uniform())
+      shape = Shape::varying();
 
   SlotPlacer placer(regions, memory);
   if (stays_together)
@@ -188,7 +223,7 @@ BarrierState place_slots(Regions& regions, PrivateMemory& memory, Optimizer& opt
       placer.keep_per_item(*slot, in_vector.lookup(slot));
   }
   regions.next = nullptr;
-  return placer.take_state();
+  return placer.shared_bytes();
 }
 
 } // namespace tenon::compiler::cpu

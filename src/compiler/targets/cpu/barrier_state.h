@@ -9,19 +9,12 @@
 
 namespace tenon::compiler::cpu {
 
-struct BarrierState {
-  // The shared state starts with the next region's number, as 32 bits, which the group must set to
-  // 0 before each region.
-  uint64_t shared_bytes = 0;
-  llvm::DenseMap<const llvm::Value*, Shape> reloads;
+// Returns the size of the shared state. It starts with the next region's number, as 32 bits, which
+// the group must set to 0 before each region. Where work-items might disagree on that number, as
+// when some return early, each keeps its own, and sits out the regions that are not its own.
+uint64_t place_slots(Regions& regions, PrivateMemory& memory, Optimizer& optimizer, unsigned lanes);
 
-  // For the shape analysis of a region, across the lanes of a vector.
-  ShapeSeeds seeds() const;
-};
-
-// Where work-items might disagree on the next region, as when some return early, each keeps its
-// own number, and sits out the regions that are not its own.
-BarrierState place_slots(Regions& regions, PrivateMemory& memory, Optimizer& optimizer,
-                         unsigned lanes);
+// The seeds for a region's shapes across the lanes of a vector.
+std::optional<Shape> across_lanes(const llvm::Value& value);
 
 } // namespace tenon::compiler::cpu

@@ -115,20 +115,20 @@ public:
 
     Regions regions = split_at_barriers(item, optimizer_);
     after("regions");
-    const BarrierState state = place_slots(regions, memory, optimizer_, plan_.width.lanes);
+    plan_.shared_bytes = place_slots(regions, memory, optimizer_, plan_.width.lanes);
     after("barrier-state");
     if (diagnostics_.failed())
       return;
 
     for (const Region& region : regions.list)
-      plan_.regions.push_back(generate_region(region, state));
+      plan_.regions.push_back(generate_region(region));
     after("vectorize");
     if (diagnostics_.failed())
       return;
 
     plan_.signature = regions.list.front().function;
     plan_.private_bytes = memory.bytes_per_item();
-    plan_.shared_bytes = state.shared_bytes;
+
     finish(build_entry(request_.kernel, plan_));
     if (diagnostics_.failed())
       return;
@@ -151,7 +151,7 @@ private:
     return widest(machine_.unit(), plan_.group, private_bytes, request_.target.width);
   }
 
-  RegionCode generate_region(const Region& region, const BarrierState& state) {
+  RegionCode generate_region(const Region& region) {
     RegionCode code{.whole = {region.function}, .successors = region.successors};
     const unsigned lanes = plan_.width.lanes;
     if (lanes == 1)
@@ -159,7 +159,7 @@ private:
 
     Function& source = *region.function;
     if (!request_.variant.is_draft) {
-      const ShapeAnalysis shapes(source, state.seeds(), lanes);
+      const ShapeAnalysis shapes(source, across_lanes, lanes);
       if (Function* along =
               is_width_forced() ? nullptr : vectorize_along_rows(shapes, optimizer_)) {
         code.whole = {along};
@@ -168,13 +168,13 @@ private:
       unroll_row_walks(shapes, optimizer_);
     }
     FunctionAnalysisManager& analyses = optimizer_.fresh_analyses();
-    merge_accesses(ShapeAnalysis(source, state.seeds(), lanes),
+    merge_accesses(ShapeAnalysis(source, across_lanes, lanes),
                    analyses.getResult<ScalarEvolutionAnalysis>(source),
                    analyses.getResult<AAManager>(source));
-    add_prefetches(ShapeAnalysis(source, state.seeds(), lanes), plan_.group);
+    add_prefetches(ShapeAnalysis(source, across_lanes, lanes), plan_.group);
     optimizer_.run(source, "dce");
     after("merge-accesses");
-    const ShapeAnalysis shapes(source, state.seeds(), lanes);
+    const ShapeAnalysis shapes(source, across_lanes, lanes);
     if (request_.kernel.uses_groups)
       code.row_limit = make_row_limit(shapes);
     // A limited row is mostly short.

@@ -41,9 +41,11 @@ Function* vectorize_along_rows(const ShapeAnalysis& region, Optimizer& optimizer
     bool has_walk = false;
     for (BasicBlock* block : loop->blocks()) {
       for (Instruction& each : *block) {
-        if (walks_own_row(each, *loop, region, analyses.getResult<ScalarEvolutionAnalysis>(function)))
+        if (walks_own_row(each, *loop, region,
+                          analyses.getResult<ScalarEvolutionAnalysis>(function)))
           has_walk = true;
-        else if (const Value* pointer = accessed_pointer(each); pointer != nullptr && !region.shape(pointer).is_uniform())
+        else if (const Value* pointer = accessed_pointer(each);
+                 pointer != nullptr && !region.shape(pointer).is_uniform())
           return nullptr;
       }
     }
@@ -62,7 +64,8 @@ Function* vectorize_along_rows(const ShapeAnalysis& region, Optimizer& optimizer
   const bool all_done = all_of(loops, [](const Loop* loop) {
     return !loop->isInnermost() || getBooleanLoopAttribute(loop, "llvm.loop.isvectorized");
   });
-  const bool has_vectors = any_of(instructions(*copy), [](const Instruction& each) { return each.getType()->isVectorTy(); });
+  const bool has_vectors = any_of(
+      instructions(*copy), [](const Instruction& each) { return each.getType()->isVectorTy(); });
   return all_done && has_vectors ? copy : nullptr;
 }
 

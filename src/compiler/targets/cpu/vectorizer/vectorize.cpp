@@ -249,7 +249,7 @@ private:
     WideValue result;
     if (shapes_.shape(&source).is_affine()) {
       if (shapes_.is_seed(source))
-        return {b_.CreateSExtOrBitCast(b_.clone_on_scalars(source), b_.base_type(&source))};
+        return widen_seed(b_, source, mask);
       result = widen_affine(b_, source, loops_.getLoopFor(source.getParent()) != nullptr);
       if (result.guard == nullptr)
         return result;

@@ -12,6 +12,9 @@ inline constexpr unsigned interleaved_space = 5;
 // The base and guard of an affine instruction. No parts yet, even if it has a guard.
 WideValue widen_affine(LaneBuilder& builder, const llvm::Instruction& source, bool in_loop);
 
+// A load whose shape is seeded, from memory that holds a value for each lane.
+WideValue widen_seed(LaneBuilder& builder, const llvm::Instruction& source, const Mask& mask);
+
 // Arithmetic, in vector instructions; nothing if there are none for it.
 std::optional<Parts> widen_arithmetic(LaneBuilder& builder, const llvm::Instruction& source);
 

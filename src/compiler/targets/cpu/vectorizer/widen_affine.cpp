@@ -255,6 +255,23 @@ private:
 
 } // namespace
 
+WideValue widen_seed(LaneBuilder& builder, const Instruction& source, const Mask& mask) {
+  Value* base =
+      builder.CreateSExtOrBitCast(builder.clone_on_scalars(source), builder.base_type(&source));
+  if (!builder.shapes().shape(&source).guarded)
+    return {base};
+  builder.define(&source, {base});
+  const Parts loaded = *widen_access(builder, source, mask);
+  Parts follows;
+  for (const auto [expected, found] : zip_equal(builder.parts(&source), loaded))
+    follows.push_back(builder.CreateICmpEQ(expected, found));
+  Value* guard = builder.CreateNot(builder.any(builder.restrict(mask, follows, false)));
+  if (!builder.may_give_up() || !builder.shapes().is_worth_insisting_on(&source))
+    return {base, guard, loaded};
+  builder.give_up_unless(guard);
+  return {base};
+}
+
 WideValue widen_affine(LaneBuilder& builder, const Instruction& source, bool in_loop) {
   return AffineWidener(builder, source, in_loop).widen();
 }
