@@ -80,6 +80,7 @@ TEST_F(Buffers, RandomRectanglesWithinOneBuffer) {
     const size_t slice = row * (size[1] + random() % 3);
     const auto cells = [&](const Triple& origin) {
       std::vector<size_t> places;
+      places.reserve(size[0] * size[1] * size[2]);
       for (size_t i = 0; i < size[0] * size[1] * size[2]; ++i)
         places.push_back(origin[0] + i % size[0] + (origin[1] + i / size[0] % size[1]) * row +
                          (origin[2] + i / size[0] / size[1]) * slice);

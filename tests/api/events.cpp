@@ -131,10 +131,10 @@ TEST_F(Events, ThreadsShareQueues) {
     clReleaseEvent(last);
     EXPECT_EQ(static_cast<cl_uint>(read(buffer)[63]), expected);
   };
-  std::vector<std::jthread> threads;
-  for (unsigned seed = 0; seed < 4; ++seed)
-    threads.emplace_back(chain, own(clCloneKernel(original, nullptr), clReleaseKernel),
-                         new_buffer(Ints(200'000)), seed);
+  std::array<std::jthread, 4> threads;
+  for (unsigned seed = 0; seed < threads.size(); ++seed)
+    threads[seed] = std::jthread(chain, own(clCloneKernel(original, nullptr), clReleaseKernel),
+                                 new_buffer(Ints(200'000)), seed);
 }
 
 } // namespace
