@@ -53,4 +53,15 @@ inline std::optional<Primitive> primitive_called_by(const llvm::Value& value) {
 // matters for speed.
 inline constexpr llvm::StringLiteral outlined_attribute = "tenon.outlined";
 
+// Whether only a faulty kernel runs this block: the failing side of one of checked mode's branches.
+// It calls an outlined function that is also `cold`.
+inline bool reports_fault(const llvm::BasicBlock& block) {
+  return block.getSinglePredecessor() != nullptr && block.getSingleSuccessor() != nullptr &&
+         llvm::any_of(block, [](const llvm::Instruction& instruction) {
+           const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+           return call != nullptr && call->hasFnAttr(llvm::Attribute::Cold) &&
+                  call->hasFnAttr(outlined_attribute);
+         });
+}
+
 } // namespace tenon::compiler

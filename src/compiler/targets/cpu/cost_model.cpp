@@ -1,5 +1,7 @@
 #include "compiler/targets/cpu/cost_model.h"
 
+#include "compiler/passes/primitives.h"
+
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
@@ -30,6 +32,8 @@ public:
   Estimate(const ShapeAnalysis& shapes, const VectorUnit& unit, unsigned lanes)
       : shapes_(shapes), unit_(unit), lanes_(lanes) {
     for (const BasicBlock* block : shapes.blocks()) {
+      if (reports_fault(*block))
+        continue;
       const Loop* loop = shapes.loops().getLoopFor(block);
       const double runs = std::pow(assumed_trips, shapes.loops().getLoopDepth(block));
       const double waste = idle_lane_factor(*block);

@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/passes/primitives.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {
@@ -153,8 +154,9 @@ private:
     const auto exits = exits_.lookup(&loop);
     for (const BasicBlock* exit : exits)
       expect(*exit, mask);
-    if (any_of(loop.blocks(),
-               [](const BasicBlock* block) { return any_of(*block, has_side_effect); }))
+    if (any_of(loop.blocks(), [this](const BasicBlock* block) {
+          return !is_failure(block) && any_of(*block, has_side_effect);
+        }))
       b_.allow_giving_up(false);
     const unsigned open_before = open_edges_;
 
@@ -269,13 +271,91 @@ private:
       ++open_edges_; // These lanes never come back.
     } else if (branch->isUnconditional() || branch->getSuccessor(0) == branch->getSuccessor(1)) {
       emit_edge(block, *branch->getSuccessor(0), mask);
+    } else if (is_failure(branch->getSuccessor(0)) != is_failure(branch->getSuccessor(1))) {
+      emit_check(*branch, mask);
     } else if (Value* condition = uniform_condition(*branch, mask)) {
       emit_uniform_branch(*branch, condition, mask);
     } else {
-      const Parts holds = b_.parts(branch->getCondition());
-      for (const unsigned side : {0U, 1U})
-        emit_edge(block, *branch->getSuccessor(side), b_.restrict(mask, holds, side == 0));
+      emit_divergent_branch(*branch, mask);
     }
+  }
+
+  void emit_divergent_branch(const BranchInst& branch, const Mask& mask) {
+    const Parts holds = b_.parts(branch.getCondition());
+    for (const unsigned side : {0U, 1U})
+      emit_edge(*branch.getParent(), *branch.getSuccessor(side),
+                b_.restrict(mask, holds, side == 0));
+  }
+
+  // The failing side of a check, where both sides are single blocks that meet again.
+  bool is_failure(const BasicBlock* block) const {
+    if (!reports_fault(*block))
+      return false;
+    const auto* check = cast<BranchInst>(block->getSinglePredecessor()->getTerminator());
+    const BasicBlock* passing =
+        check->getSuccessor(check->isConditional() && check->getSuccessor(0) == block ? 1 : 0);
+    const BasicBlock* join = block->getSingleSuccessor();
+    return passing != block && (passing == join || (passing->getSingleSuccessor() == join &&
+                                                    passing->getSinglePredecessor() != nullptr &&
+                                                    !reports_fault(*passing)));
+  }
+
+  // While every active lane passes a check, the mask stays as it is.
+  void emit_check(const BranchInst& branch, const Mask& mask) {
+    const BasicBlock& block = *branch.getParent();
+    const bool passes_on = is_failure(branch.getSuccessor(1));
+    const BasicBlock* passing = branch.getSuccessor(passes_on ? 0 : 1);
+    const BasicBlock* failing = branch.getSuccessor(passes_on ? 1 : 0);
+    const bool is_diamond = passing != failing->getSingleSuccessor();
+    const auto emit_passing = [&] {
+      emit_edge(block, *passing, mask);
+      if (is_diamond) {
+        --open_edges_;
+        emit_node(*passing, mask);
+      }
+    };
+
+    if (b_.may_give_up()) {
+      b_.give_up_unless(all_lanes_give(*branch.getCondition(), passes_on, mask));
+      emitted_.insert(failing);
+      return emit_passing();
+    }
+    if (shapes_.shape(branch.getCondition()).is_uniform())
+      return emit_uniform_branch(branch, b_.lookup(branch.getCondition()).base, mask);
+    const auto emit_both = [&] {
+      SmallVector<const BasicBlock*, 2> sides{failing};
+      if (is_diamond) {
+        sides.push_back(passing);
+        emitted_.erase(passing);
+        expect(*passing, mask);
+      }
+      emit_divergent_branch(branch, mask);
+      emit_children(sides, mask, UINT_MAX);
+      return Parts();
+    };
+    b_.choose(
+        all_lanes_give(*branch.getCondition(), passes_on, mask),
+        [&] {
+          emit_passing();
+          return Parts();
+        },
+        emit_both);
+  }
+
+  Value* all_lanes_give(const Value& source, bool wanted, const Mask& mask) {
+    const WideValue condition = b_.lookup(&source);
+    const auto by_lanes = [&] {
+      return Parts{b_.CreateNot(b_.any(b_.restrict(mask, b_.parts(&source), !wanted)))};
+    };
+    if (condition.base == nullptr)
+      return by_lanes().front();
+    Value* agrees = b_.CreateICmpEQ(b_.CreateFreeze(condition.base), b_.getInt1(wanted));
+    if (condition.guard == nullptr)
+      return agrees;
+    return b_
+        .choose(
+            b_.both(condition.guard, agrees), [&] { return Parts{b_.getTrue()}; }, by_lanes)
+        .front();
   }
 
   // The scalar that decides the branch for all lanes, if there is one or it pays to insist on one.
