@@ -63,7 +63,7 @@ constexpr std::array<RuleSet, rules_names.size()> rule_sets = {{
 // What a GLSL block cannot hold; empty if the type's top level is fine.
 std::string_view beyond_glsl(const Type& type) {
   const auto has_attribute = [](const Field& field) { return field.packed || field.aligned != 0; };
-  if (type.packed || type.aligned != 0 || type.typedef_aligned != 0 ||
+  if (type.packed || type.pragma_pack != 0 || type.aligned != 0 || type.typedef_aligned != 0 ||
       std::ranges::any_of(type.fields, has_attribute))
     return "`packed` or `aligned` attributes";
   switch (type.kind) {
@@ -174,6 +174,7 @@ private:
 
   void place_fields(Layout& layout, Node& node) {
     const Type& type = *layout.type;
+    const uint32_t pack = type.pragma_pack != 0 ? type.pragma_pack : uncapped;
     layout.align = set_.aggregate_align;
     for (const Field& field : type.fields) {
       const Node& member = node_of_part(field.type, field.name, node);
@@ -185,8 +186,10 @@ private:
         demand = std::max({demand, member.member_demand, member.has_attribute ? align : 1});
         node.member_demand = std::max(node.member_demand, demand);
         align = member.plain_align;
+      } else {
+        demand = std::min(demand, pack);
       }
-      align = std::min(std::max(packed ? 1 : align, demand), set_.field_cap);
+      align = std::min(std::max(packed ? 1 : std::min(align, pack), demand), set_.field_cap);
 
       const uint64_t offset = type.kind == TypeKind::Union ? 0 : round_up(layout.size, align);
       layout.fields.push_back({offset, align, member.layout});

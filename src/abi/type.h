@@ -33,6 +33,7 @@ struct Type {
   uint32_t aligned = 0;         // From an `aligned` attribute on the struct or union.
   uint32_t typedef_aligned = 0; // From one on a typedef: replaces the alignment, keeps the size.
   bool packed = false;
+  uint8_t pragma_pack = 0; // The `#pragma pack` that a struct or union is under; 0 without one.
 };
 
 } // namespace tenon::abi

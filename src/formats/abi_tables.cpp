@@ -29,9 +29,10 @@ public:
       return schema::CreateField(builder_, builder_.CreateString(field.name), field_type,
                                  field.aligned, field.packed);
     });
-    tables_.push_back(schema::CreateType(
-        builder_, number(type->kind), builder_.CreateString(type->name), number(type->scalar),
-        type->count, element, fields, type->aligned, type->typedef_aligned, type->packed));
+    tables_.push_back(schema::CreateType(builder_, number(type->kind),
+                                         builder_.CreateString(type->name), number(type->scalar),
+                                         type->count, element, fields, type->aligned,
+                                         type->typedef_aligned, type->packed, type->pragma_pack));
     return numbers_[type.get()] = tables_.size();
   }
 
@@ -86,7 +87,8 @@ private:
                    .count = table.count(),
                    .aligned = optional_alignment(table.aligned()),
                    .typedef_aligned = optional_alignment(table.typedef_aligned()),
-                   .packed = table.packed()};
+                   .packed = table.packed(),
+                   .pragma_pack = static_cast<uint8_t>(optional_alignment(table.pragma_pack()))};
     if (type.kind == abi::TypeKind::Array)
       type.element = part(table.element());
     require(type.kind != abi::TypeKind::Vector || is_lane_count(type.count),

@@ -57,6 +57,7 @@ class Record:
     name: str
     keyword: str = "struct"
     attribute: str = ""
+    pack: int = 0
     members: list[Member] = field(default_factory=list)
 
     @property
@@ -66,15 +67,17 @@ class Record:
     @property
     def in_glsl(self):
         plain = all(member.glsl and not member.attribute for member in self.members)
-        return plain and self.keyword == "struct" and not self.attribute
+        return plain and self.keyword == "struct" and not self.attribute and not self.pack
 
     def body(self, language):
         return " ".join(m.declaration(language, f"f{i}") for i, m in enumerate(self.members))
 
-    def declaration(self, language):
+    def declaration(self, language, largest_pack):
         if language == "glsl":
             return f"struct {self.name} {{ {self.body(language)} }};\n"
-        return f"typedef {self.keyword}{self.attribute} {{ {self.body(language)} }} {self.name};\n"
+        text = f"typedef {self.keyword}{self.attribute} {{ {self.body(language)} }} {self.name};\n"
+        pack = min(self.pack, largest_pack)
+        return f"#pragma pack(push, {pack})\n{text}#pragma pack(pop)\n" if pack else text
 
 
 def random_attribute(rng):
@@ -115,6 +118,7 @@ def random_records(count, seed):
         if not plain:
             record.keyword = rng.choices(["struct", "union"], [4, 1])[0]
             record.attribute = random_attribute(rng)
+            record.pack = 1 << rng.randrange(5) if rng.random() < 0.15 else 0
         record.members = [random_member(rng, records, plain) for _ in range(rng.randint(1, 5))]
         records.append(record)
     return records

@@ -29,8 +29,8 @@ GLSL_PRELUDE = """#version 460
 """
 
 
-def declarations(records, language):
-    return "".join(record.declaration(language) for record in records)
+def declarations(records, language, largest_pack=16):
+    return "".join(record.declaration(language, largest_pack) for record in records)
 
 
 @pytest.fixture
@@ -62,7 +62,9 @@ def test_layouts_equal_clangs(layout, rules):
             facts.append(f"__builtin_offsetof({name}, {field['name']}) == {field['offset']}")
             facts.append(f"sizeof((({name}*)0)->{field['name']}) == {field['size']}")
     assertions = "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
-    check_with_clang(flags, prelude + declarations(RECORDS, language) + assertions)
+    # A type's own pragma would replace the one that stands for the rule set.
+    largest_pack = {"align8": 8, "align4": 4, "packed": 1}.get(rules, 16)
+    check_with_clang(flags, prelude + declarations(RECORDS, language, largest_pack) + assertions)
 
 
 def glslang_layouts(records, rules, folder):

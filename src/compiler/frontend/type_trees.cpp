@@ -87,7 +87,8 @@ private:
     abi::Type parts{.kind = record.isUnion() ? abi::TypeKind::Union : abi::TypeKind::Struct,
                     .aligned = bytes(record.getMaxAlignment()),
                     .packed = record.hasAttr<clang::PackedAttr>()};
-    const auto* pragma_pack = record.getAttr<clang::MaxFieldAlignmentAttr>();
+    if (const auto* pack = record.getAttr<clang::MaxFieldAlignmentAttr>())
+      parts.pragma_pack = static_cast<uint8_t>(bytes(pack->getAlignment()));
     for (const clang::FieldDecl* declared : record.fields()) {
       const auto* flexible = ast_.getAsIncompleteArrayType(declared->getType());
       abi::Field field{declared->getNameAsString(),
@@ -96,13 +97,6 @@ private:
                        bytes(declared->getMaxAlignment()), declared->hasAttr<clang::PackedAttr>()};
       if (declared->isBitField() || !field.type)
         return std::nullopt;
-      if (pragma_pack != nullptr) {
-        const uint32_t natural =
-            parts.packed || field.packed ? 1 : bytes(ast_.getTypeAlign(declared->getType()));
-        field.aligned =
-            std::min(std::max(natural, field.aligned), bytes(pragma_pack->getAlignment()));
-        field.packed = true;
-      }
       parts.fields.push_back(std::move(field));
     }
     return parts;
