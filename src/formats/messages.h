@@ -87,6 +87,7 @@ struct GenerateReply {
   std::string log;
   link::Image image; // The symbol with the kernel's name is its abi::CpuEntry.
   abi::CpuFootprint footprint;
+  std::vector<std::string> cpu_features; // All that the target has, by LLVM's names.
 };
 
 using Request = std::variant<BuildRequest, GenerateRequest>;

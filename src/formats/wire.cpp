@@ -104,14 +104,16 @@ GenerateRequest unpack_body(const wire::GenerateRequest& table) {
 
 Offset<wire::GenerateReply> pack_body(Builder& builder, const GenerateReply& reply) {
   return wire::CreateGenerateReply(builder, number(reply.outcome), builder.CreateString(reply.log),
-                                   pack(builder, reply.image), pack(builder, reply.footprint));
+                                   pack(builder, reply.image), pack(builder, reply.footprint),
+                                   builder.CreateVectorOfStrings(reply.cpu_features));
 }
 
 GenerateReply unpack_body(const wire::GenerateReply& table) {
   return {.outcome = unpack_outcome(table.outcome()),
           .log = text(table.log()),
           .image = unpack(present(table.image(), "the image")),
-          .footprint = unpack(present(table.footprint(), "the footprint"))};
+          .footprint = unpack(present(table.footprint(), "the footprint")),
+          .cpu_features = unpack_each(table.cpu_features(), unpack_string)};
 }
 
 template <class Table>

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 GATHER = re.compile(r"masked\.(gather|scatter)|extractelement")
@@ -98,3 +99,15 @@ def test_lanes_follow_the_contiguous_dimension(tenon, tmp_path):
     body = "int i = get_global_id(0) * n + get_global_id(1); a[i] = b[i];"
     assert GATHER.search(whole_forms(tenon, tmp_path, body))  # Two rows cannot fill a vector.
     assert not GATHER.search(whole_forms(tenon, tmp_path, body, size="128,100"))
+
+
+def test_code_for_a_processor_that_is_not_here_never_runs(tenon, tmp_path):
+    """Only AMD's Bulldozer family had XOP."""
+    (tmp_path / "k.cl").write_text("kernel void k(global int *a) { a[get_global_id(0)] = 7; }")
+    launch = ["--global", "64", "--save", "a=a.npy"]
+    refused = tenon("run", "k.cl", *launch, env={"TENON_CPU": "bdver2"}, status=1)
+    assert "needs xop, which this machine lacks" in refused.stderr
+
+    tenon("compile", "k.cl", "--cpu", "bdver2", "-o", "k.bin")
+    tenon("run", "k.bin", *launch)
+    assert np.load(tmp_path / "a.npy").tolist() == [7] * 64

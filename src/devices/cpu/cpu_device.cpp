@@ -35,7 +35,7 @@ formats::Features language_features() {
 }
 
 runtime::DeviceInfo describe_machine() {
-  const std::vector<std::string> usable = features_needed_by(runtime::environment().cpu.name);
+  const std::vector<std::string> usable = features_reported_for(runtime::environment().cpu.name);
   const auto has = [&](const char* feature) { return std::ranges::count(usable, feature) != 0; };
   constexpr cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
                                        CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;

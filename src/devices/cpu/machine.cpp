@@ -136,13 +136,21 @@ const Machine& machine() {
   return *instance;
 }
 
-std::vector<std::string> features_needed_by(std::string_view cpu) {
+std::vector<std::string> features_reported_for(std::string_view cpu) {
   const auto* const level = std::ranges::find(levels, cpu);
   if (level == levels.end())
     return machine().features;
   std::vector<std::string> names;
   for (const Feature& feature : features)
     if (feature.level <= level - levels.begin() + 1)
+      names.emplace_back(feature.name);
+  return names;
+}
+
+std::vector<std::string> needed_among(std::span<const std::string> target_features) {
+  std::vector<std::string> names;
+  for (const Feature& feature : features)
+    if (std::ranges::count(target_features, feature.name) != 0)
       names.emplace_back(feature.name);
   return names;
 }

@@ -20,10 +20,11 @@ struct Machine {
 
 const Machine& machine();
 
-// The features that code for this LLVM CPU name may use; an empty name is this machine. The answer
-// is exact for the x86-64 levels. Any other CPU gets all of this machine's features, since the
-// compiler refuses one that has more.
-std::vector<std::string> features_needed_by(std::string_view cpu);
+// What the device reports under TENON_CPU: exact for the x86-64 levels, else this machine's.
+std::vector<std::string> features_reported_for(std::string_view cpu);
+
+// Those of a compiler's target features that generated code may use.
+std::vector<std::string> needed_among(std::span<const std::string> target_features);
 
 // A stored image records these, and the features that it needs.
 inline constexpr std::string_view target_name = "cpu";

@@ -67,6 +67,11 @@ std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) 
 template <class Generated>
 std::unique_ptr<const Code> load(const abi::KernelAbi& kernel, const abi::Variant& variant,
                                  const Generated& generated) {
+  if constexpr (std::is_same_v<Generated, formats::GenerateReply>)
+    for (const std::string& feature : needed_among(generated.cpu_features))
+      runtime::require(machine().has(feature), CL_INVALID_PROGRAM_EXECUTABLE,
+                       "TENON_CPU={} needs {}, which this machine lacks", environment().cpu.name,
+                       feature);
   if (runtime::logs(LogLevel::Info))
     runtime::tell_user(fmt::format("kernel '{}' ({}): width {}", kernel.name,
                                    describe(kernel, variant), generated.footprint.width));
@@ -221,10 +226,6 @@ formats::GenerateRequest Variants::request_for(const abi::Variant& variant) cons
 }
 
 formats::GenerateReply Variants::generate(const abi::Variant& variant) const {
-  for (const std::string& feature : features_needed_by(environment().cpu.name))
-    runtime::require(machine().has(feature), CL_INVALID_PROGRAM_EXECUTABLE,
-                     "TENON_CPU={} needs {}, which this machine lacks", environment().cpu.name,
-                     feature);
   formats::GenerateReply reply = runtime::cached_generate(request_for(variant), machine().identity);
   reply.log.erase(reply.log.find_last_not_of('\n') + 1);
   runtime::require(reply.outcome == formats::Outcome::Success, CL_INVALID_PROGRAM_EXECUTABLE,
@@ -238,9 +239,8 @@ formats::NativeImage Variants::generic_image() const {
   if (const formats::NativeImage* stored = stored_image())
     return *stored;
   formats::GenerateReply reply = generate({});
-  return {
-      index_, std::string(target_name), target_revision, features_needed_by(environment().cpu.name),
-      {},     std::move(reply.image),   reply.footprint};
+  return {index_, std::string(target_name), target_revision, needed_among(reply.cpu_features),
+          {},     std::move(reply.image),   reply.footprint};
 }
 
 } // namespace tenon::devices::cpu

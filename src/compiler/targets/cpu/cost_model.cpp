@@ -1,5 +1,8 @@
 #include "compiler/targets/cpu/cost_model.h"
 
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+
 #include "compiler/passes/primitives.h"
 
 namespace tenon::compiler::cpu {
@@ -12,6 +15,8 @@ constexpr unsigned max_parts = 4;
 constexpr uint64_t private_cache_bytes = 16 << 10; // Half of a first-level cache.
 constexpr uint64_t max_vector_instructions = 4000; // About what the instruction caches hold.
 constexpr uint64_t max_draft_instructions = 40;
+constexpr unsigned least_long_kernel = 300;
+constexpr double max_brief_steps_per_instruction = 8;
 constexpr double assumed_trips = 10;
 
 unsigned registers_for(const Value& value) {
@@ -222,6 +227,29 @@ unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width
           (period != 0 && uint64_t{parts} * widest.lanes > period)))
     parts /= 2;
   return parts;
+}
+
+bool is_long_but_brief(Function& item, FunctionAnalysisManager& analyses) {
+  if (item.getInstructionCount() < least_long_kernel)
+    return false;
+  const LoopInfo& loops = analyses.getResult<LoopAnalysis>(item);
+  ReversePostOrderTraversal<Function*> order(&item);
+  if (containsIrreducibleCFG<const BasicBlock*>(order, loops))
+    return false;
+  ScalarEvolution& evolution = analyses.getResult<ScalarEvolutionAnalysis>(item);
+  double most_steps = 0;
+  for (const BasicBlock& block : item) {
+    auto steps = static_cast<double>(block.size());
+    for (const Loop* loop = loops.getLoopFor(&block); loop != nullptr;
+         loop = loop->getParentLoop()) {
+      const unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
+      if (trips == 0)
+        return false;
+      steps *= trips;
+    }
+    most_steps += steps;
+  }
+  return most_steps <= max_brief_steps_per_instruction * item.getInstructionCount();
 }
 
 bool affords_two_forms(const ShapeAnalysis& shapes, bool is_draft) {

@@ -21,6 +21,10 @@ double estimated_cost(const ShapeAnalysis& shapes, const VectorUnit& unit);
 // The parts for one region; 0 if it runs faster one work-item at a time.
 unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest);
 
+// Whether a small launch of this work-item is over in a few milliseconds even with poor machine
+// code, while good code would take the back end longer than that.
+bool is_long_but_brief(llvm::Function& item, llvm::FunctionAnalysisManager& analyses);
+
 // Whether the region is small enough to compile twice: for whole vectors, and for the rest.
 bool affords_two_forms(const ShapeAnalysis& shapes, bool is_draft);
 

@@ -105,6 +105,9 @@ public:
       choose_lane_dimension(item, plan_.group, request_.variant, machine_.unit(), optimizer_);
     after("simplify");
 
+    const bool is_hasty =
+        request_.variant.is_draft && is_long_but_brief(item, optimizer_.fresh_analyses());
+
     const uint64_t variable_bytes = private_variable_bytes(item);
     plan_.width = uses_lanes ? widest_for(variable_bytes) : Width();
     PrivateMemory memory(plan_.width.total());
@@ -133,11 +136,14 @@ public:
     if (diagnostics_.failed())
       return;
 
-    LoadableCode code = image_from_object(machine_.emit_object(module_), diagnostics_);
+    const Bytes object =
+        machine_.emit_object(module_, is_hasty ? CodeGenOptLevel::None : CodeGenOptLevel::Default);
+    LoadableCode code = image_from_object(object, diagnostics_);
     for (link::Symbol& symbol : code.image.symbols)
       if (symbol.name == "tenon.entry")
         symbol.name = request_.kernel.name;
     reply.image = std::move(code.image);
+    reply.cpu_features = machine_.features();
     reply.footprint = {plan_.width.total(), plan_.private_bytes, regions.has_barriers(),
                        code.stack_bytes, plan_.group.lane_dimension};
   }

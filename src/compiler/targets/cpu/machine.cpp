@@ -57,6 +57,14 @@ bool Machine::has_fma() const {
   return has("+fma");
 }
 
+std::vector<std::string> Machine::features() const {
+  std::vector<std::string> names;
+  for (const SubtargetFeatureKV& feature :
+       target_->getMCSubtargetInfo()->getEnabledProcessorFeatures())
+    names.emplace_back(feature.Key);
+  return names;
+}
+
 void Machine::adopt(Module& module) const {
   module.setTargetTriple(target_->getTargetTriple());
   module.setDataLayout(target_->createDataLayout());
@@ -79,7 +87,9 @@ void Machine::adopt(Module& module) const {
   }
 }
 
-Bytes Machine::emit_object(Module& module) const {
+Bytes Machine::emit_object(Module& module, CodeGenOptLevel level) const {
+  target_->setOptLevel(level);
+  target_->setO0WantsFastISel(false); // It knows few vector instructions.
   SmallVector<char, 0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;

@@ -20,10 +20,11 @@ public:
   llvm::TargetMachine& target() const { return *target_; }
   const VectorUnit& unit() const { return unit_; }
   bool has_fma() const;
+  std::vector<std::string> features() const;
 
   // Gives a spir64 module, and the functions in it, this processor's layout and conventions.
   void adopt(llvm::Module& module) const;
-  Bytes emit_object(llvm::Module& module) const;
+  Bytes emit_object(llvm::Module& module, llvm::CodeGenOptLevel level) const;
 
 private:
   explicit Machine(std::unique_ptr<llvm::TargetMachine> target);
