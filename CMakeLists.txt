@@ -14,9 +14,7 @@ include(cmake/Settings.cmake)
 
 # A folder may use only the folders that it links.
 foreach(folder support abi link formats compiler runtime devices api cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 add_subdirectory(bench/latency)

@@ -38,14 +38,18 @@ if(TENON_SANITIZE)
 endif()
 add_compile_definitions(CL_TARGET_OPENCL_VERSION=300)
 
-# tenon_library(NAME [SOURCES ...] [LINKS ...]): the static library tenon_NAME, which shares the
-# precompiled standard headers. Without SOURCES it takes every .cpp file below its folder.
+# tenon_library(NAME [BASE target] [SOURCES ...] [LINKS ...]): the static library tenon_NAME, which
+# links BASE (by default tenon_support) and shares its precompiled header. Without SOURCES it takes
+# every .cpp file below its folder.
 function(tenon_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "" "BASE" "SOURCES;LINKS" ${ARGN})
+  if(NOT ARG_BASE)
+    set(ARG_BASE tenon_support)
+  endif()
   if(NOT ARG_SOURCES)
     file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.cpp)
   endif()
   add_library(tenon_${name} STATIC ${ARG_SOURCES})
-  target_link_libraries(tenon_${name} PUBLIC tenon_support ${ARG_LINKS})
-  target_precompile_headers(tenon_${name} REUSE_FROM tenon_support)
+  target_link_libraries(tenon_${name} PUBLIC ${ARG_BASE} ${ARG_LINKS})
+  target_precompile_headers(tenon_${name} REUSE_FROM ${ARG_BASE})
 endfunction()

@@ -18,13 +18,7 @@ target_precompile_headers(tenon_compiler_common PRIVATE precompiled.h)
 
 # tenon_compiler_library(NAME [SOURCES ...] [LINKS ...]): as tenon_library, with LLVM precompiled.
 function(tenon_compiler_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
-  if(NOT ARG_SOURCES)
-    file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.cpp)
-  endif()
-  add_library(tenon_${name} STATIC ${ARG_SOURCES})
-  target_link_libraries(tenon_${name} PUBLIC tenon_compiler_common ${ARG_LINKS})
-  target_precompile_headers(tenon_${name} REUSE_FROM tenon_compiler_common)
+  tenon_library(${name} BASE tenon_compiler_common ${ARGN})
 endfunction()
 
 add_subdirectory(builtins)
