@@ -76,8 +76,9 @@ void write_file(const std::string& path, ByteView contents) {
   const fs::path temporary = target.parent_path() / fmt::format(".tenon-{}.tmp", getpid());
   std::error_code error;
   fs::remove(temporary, error);
+  const fs::file_status old = fs::status(target, error);
   const bool is_written = write_directly(temporary, "wbx", contents);
-  if (const fs::file_status old = fs::status(target, error); is_written && !error)
+  if (is_written && !error)
     fs::permissions(temporary, old.permissions(), error);
   if (!is_written || std::rename(temporary.c_str(), target.c_str()) != 0) {
     const int cause = errno;

@@ -9,9 +9,10 @@ namespace tenon::runtime {
 namespace {
 
 // Null while an argument is still to come.
-std::shared_ptr<const Command> link_launch(const Arguments& arguments, const Range& range) {
+std::shared_ptr<const Command> link_launch(const Arguments& arguments, const Range& range,
+                                           const Command* previous = nullptr) {
   if (std::ranges::all_of(arguments.slots(), &Arguments::Slot::is_set))
-    return std::make_shared<Launch>(arguments, range);
+    return std::make_shared<Launch>(arguments, range, static_cast<const Launch*>(previous));
   return nullptr;
 }
 
@@ -60,8 +61,13 @@ RecordedLaunch& CommandBuffer::record(Kernel& kernel, const Range& range, bool m
 
 void CommandBuffer::update(std::span<Update> updates) {
   Steps linked;
-  for (const Update& update : updates)
-    linked.push_back(link_launch(update.setup.arguments, update.setup.range));
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Update& update : updates)
+      linked.push_back((*steps_)[update.launch->step]);
+  }
+  for (size_t i = 0; i < updates.size(); ++i)
+    linked[i] = link_launch(updates[i].setup.arguments, updates[i].setup.range, linked[i].get());
 
   const std::scoped_lock lock(mutex_);
   if (steps_.use_count() > 1)

@@ -116,6 +116,9 @@ pid_t spawn(int socket) {
 class Helper {
 public:
   Helper() {
+    // Another build's answers would be cached as this one's.
+    require(identify_compiler() == compiler_identity(), CL_COMPILER_NOT_AVAILABLE,
+            "tenon-compiler has been replaced or removed since this process started");
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
       fail(CL_OUT_OF_RESOURCES, "cannot make a socket for the compiler: {}",

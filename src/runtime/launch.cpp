@@ -37,15 +37,16 @@ abi::AllocationRecord buffer_record(const Buffer* buffer, uint64_t element_size)
 
 } // namespace
 
-Launch::Launch(Arguments arguments, const Range& range) : arguments_(std::move(arguments)) {
+Launch::Launch(Arguments arguments, const Range& range, const Launch* previous)
+    : arguments_(std::move(arguments)) {
   hold_buffers();
   Range chosen = range;
   if (!chosen.group)
     chosen.group = abi().required_group_size;
   check_group(chosen);
   const uint64_t local_bytes = place_local_arguments();
-  const bool has_own_variables = link_variables();
-  link_metadata();
+  const bool has_own_variables = link_variables(previous);
+  link_metadata(previous);
   has_reports_ = abi::find_binding(abi(), abi::Resource::PrintfData) != nullptr ||
                  abi::find_binding(abi(), abi::Resource::FaultReport) != nullptr;
   // A variable may hold a pointer to anything.
@@ -107,7 +108,7 @@ uint64_t Launch::place_local_arguments() {
 }
 
 // Returns whether the kernel uses a variable that is not a named allocation.
-bool Launch::link_variables() {
+bool Launch::link_variables(const Launch* previous) {
   const Executable& executable = arguments_.executable();
   const std::vector<abi::Variable>& variables = executable.module().abi.variables;
   const size_t first = abi().arguments.size();
@@ -116,7 +117,8 @@ bool Launch::link_variables() {
     if (binding.resource != abi::Resource::Variable)
       continue;
     while (buffers_.size() < first + variables.size())
-      buffers_.push_back(executable.variable(buffers_.size() - first));
+      buffers_.push_back(previous != nullptr ? previous->buffers_[buffers_.size()]
+                                             : executable.variable(buffers_.size() - first));
     const abi::Variable& variable = variables.at(binding.argument);
     const auto& buffer = buffers_[first + binding.argument];
     require(buffer != nullptr, CL_INVALID_KERNEL_ARGS,
@@ -146,22 +148,26 @@ abi::AllocationRecord Launch::record_of(const abi::Allocation& allocation) const
   return buffer_record(buffers_[allocation.index].get(), allocation.element_size);
 }
 
-void Launch::link_metadata() {
+void Launch::link_metadata(const Launch* previous) {
   const abi::Binding* binding = abi::find_binding(abi(), abi::Resource::Metadata);
   if (binding == nullptr)
     return;
-  std::vector<abi::AllocationRecord> records;
-  for (const abi::Allocation& allocation : abi().allocations)
-    records.push_back(record_of(allocation));
+  for (const abi::Allocation& allocation : abi().allocations) {
+    const bool stays = previous != nullptr &&
+                       (allocation.resource == abi::Resource::Variable ||
+                        (buffers_[allocation.index] &&
+                         buffers_[allocation.index] == previous->buffers_[allocation.index]));
+    records_.push_back(stays ? previous->records_[records_.size()] : record_of(allocation));
+  }
   // One variable may point to another that the kernel never names.
   for (const auto& variable : std::span(buffers_).subspan(abi().arguments.size()))
-    records.push_back(buffer_record(variable.get(), 1));
+    records_.push_back(buffer_record(variable.get(), 1));
 
-  abi::MetadataHeader header{records.size()};
-  const uint64_t size = std::span(records).size_bytes();
+  abi::MetadataHeader header{records_.size()};
+  const uint64_t size = std::span(records_).size_bytes();
   metadata_ = device().allocate(sizeof header + size);
   copy_bytes(device(), metadata_->data(), &header, sizeof header);
-  copy_bytes(device(), metadata_->data() + sizeof header, records.data(), size);
+  copy_bytes(device(), metadata_->data() + sizeof header, records_.data(), size);
   arguments_.write_field(binding->offset, address_of(metadata_->data()));
 }
 

@@ -22,6 +22,14 @@
 namespace tenon::runtime {
 namespace {
 
+using CoreMask = std::array<cpu_set_t, max_threads / CPU_SETSIZE>;
+
+CoreMask process_cores() {
+  CoreMask mask{};
+  sched_getaffinity(getpid(), sizeof mask, mask.data());
+  return mask;
+}
+
 // The folders of this process's control group and its ancestors. An empty `controller` asks for
 // version 2's single tree.
 std::vector<std::string> control_groups(const std::string& controller) {
@@ -60,6 +68,8 @@ void start_thread(const char* name, std::function<void()> body) {
 
   auto owned = std::make_unique<std::function<void()>>([name, body = std::move(body)] {
     pthread_setname_np(pthread_self(), name);
+    const CoreMask mask = process_cores(); // The thread that started this one may be pinned.
+    sched_setaffinity(0, sizeof mask, mask.data());
     body();
   });
   const auto run = [](void* argument) -> void* {
@@ -130,10 +140,8 @@ void SerialThread::serve() {
 }
 
 uint32_t usable_cores() {
-  std::array<cpu_set_t, max_threads / CPU_SETSIZE> mask{};
-  uint64_t cores = sched_getaffinity(getpid(), sizeof mask, mask.data()) == 0
-                       ? CPU_COUNT_S(sizeof mask, mask.data())
-                       : 1;
+  const CoreMask mask = process_cores();
+  uint64_t cores = std::max(1, CPU_COUNT_S(sizeof mask, mask.data()));
   const auto limit = [&](uint64_t quota, uint64_t period) {
     if (quota != 0 && period != 0)
       cores = std::min(cores, divide_up(quota, period));

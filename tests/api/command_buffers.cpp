@@ -1,5 +1,6 @@
 #include "fixture.h"
 #include "tenon/cl_command_buffer.h"
+#include "tenon/cl_tenon.h"
 
 namespace {
 
@@ -75,6 +76,23 @@ TEST_F(CommandBuffers, AnUpdateSparesAPendingReplay) {
   ASSERT_OK(replay());
   ASSERT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
   EXPECT_EQ(read(data), (Ints{8, 5}));
+}
+
+TEST_F(CommandBuffers, AnUpdateKeepsTheRecordedAllocation) {
+  kernel = new_kernel(R"(
+      extern global int table[];
+      kernel void k(global int *out, int term) { out[0] = table[0] + term; out[1] = tenon_dim_x(table); })",
+                      "-cl-std=CL3.0");
+  const auto program = info<cl_program>(clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
+  const auto bind = EXTENSION(clBindNamedAllocationTENON);
+  set(kernel, data, 1);
+  ASSERT_OK(bind(program, "table", new_buffer({100, 0, 0})));
+  cl_mutable_command_khr step = record_step();
+  ASSERT_OK(finalize());
+  ASSERT_OK(bind(program, "table", new_buffer({200})));
+  ASSERT_OK(update({{.command = step, .num_args = 1, .arg_list = &term_five}}));
+  ASSERT_OK(replay());
+  EXPECT_EQ(read(data), (Ints{105, 3}));
 }
 
 TEST_F(CommandBuffers, AFailedUpdateChangesNothing) {

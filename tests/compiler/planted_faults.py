@@ -202,6 +202,9 @@ RACES = {
     "missing second barrier": Case(
         f"l[me] = i; {SYNC} int x = l[31 - me]; l[me] = x; b[i] = x;", "read-write race.*'l'"
     ),
+    "two writers, of whom one first wrote another value": Case(
+        "local int last; if (me == 0) last = 1; last = 2;", "write-write race.*'last'"
+    ),
     "two writers": Case("local int last; last = i;", "write-write race.*'last'"),
     "increment that is not atomic": Case(
         f"if (me == 0) l[0] = 0; {SYNC} l[0] += 1;", "race.*offset 0 of local argument 'l'"

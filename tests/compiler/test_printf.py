@@ -21,6 +21,14 @@ def test_scalars_vectors_and_strings(printed):
     assert printed(body) == "a -1   2.5 10000000000 text|cu  |1,2,255 0.500000,0.500000 7\n"
 
 
+def test_precision_bounds_what_is_read(device, capfd):
+    """Whole, these strings would overflow the buffer."""
+    source = r"""kernel void k(global char *text) {
+                   printf("%.4s%.*s%.*s\n", text, 2, text, -1, "!"); }"""
+    device.run(source, (300,), None, np.frombuffer(b"A" * (1 << 20) + b"\0", np.int8))
+    assert capfd.readouterr().out == "AAAAAA!\n" * 300
+
+
 def test_result_is_zero(printed):
     assert printed('printf("%d", printf("x"));') == "x0"
 

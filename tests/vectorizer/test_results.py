@@ -324,3 +324,46 @@ def test_stride_across_a_barrier_ignores_an_unused_lane_0(device):
         source, (count,), (64,), out, TABLE.copy(), links, np.zeros(1, np.int32), np.int32(2)
     )
     assert_array_equal(out, np.tile([0, 0, 0, *(2 * TABLE[:61])], 300))
+
+
+def test_branch_with_both_edges_into_an_irreducible_cycle(device):
+    out = np.zeros(N, np.uint32)
+    source = """
+        kernel void k(global uint *out, uint late) {
+            uint me = get_global_id(0), h = me, again = 0, fuel = 0;
+            if (me >= late) goto third;
+        first:
+            h = h * 31 + 48;
+            if (h % 7 == 0) goto third;
+        second:
+            h = h * 31 + 5;
+            if (++fuel > 50) return;
+            if (again < 1 && (h & 5) != 0) { again++; goto first; }
+        third:
+            h = h * 31 + 64;
+            if (again < 1 && (h & 2) != 0) { again++; goto second; }
+            out[me] = h;
+        }"""
+
+    def run(h):
+        label, again = "third" if h >= 150 else "first", False
+        while label:
+            h = (h * 31 + {"first": 48, "second": 5, "third": 64}[label]) % 2**32
+            if label == "first":
+                label = "third" if h % 7 == 0 else "second"
+            elif not again and h & (5 if label == "second" else 2):
+                label, again = "first" if label == "second" else "second", True
+            else:
+                label = "third" if label == "second" else None
+        return h
+
+    device.run(source, (N,), None, out, np.uint32(150))
+    assert_array_equal(out, [run(me) for me in range(N)])
+
+
+def test_host_memory_that_is_less_aligned_than_its_vectors(device):
+    raw = np.zeros(16 * N + 64, np.float32)
+    data = raw[-raw.ctypes.data % 128 // 4 + 1 :][: 16 * N]
+    buffer = device.cl.Buffer(device.context, device.cl.mem_flags.USE_HOST_PTR, hostbuf=data)
+    device.run("kernel void k(global float16 *p) { p[get_global_id(0)] += 1; }", (N,), None, buffer)
+    assert_array_equal(data, 1)

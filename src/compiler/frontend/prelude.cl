@@ -20,3 +20,6 @@ TENON_QUERY(tenon_dim_z)
 TENON_QUERY(tenon_element_size)
 TENON_QUERY(tenon_byte_size)
 #undef TENON_QUERY
+
+// Clang 22 gives this the type bool in OpenCL C, and then emits broken code.
+#define __builtin_assume_aligned(pointer, ...) (pointer)

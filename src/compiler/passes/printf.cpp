@@ -101,7 +101,8 @@ SmallVector<Alternative, 1> alternatives_of(CallInst& call, Diagnostics& diagnos
 }
 
 // Makes the outlined function that writes a record, and returns printf's result. Its parameters
-// are the data, the index, the work-item, the call's number, and the lanes of the arguments.
+// are the data, the index, the work-item, the call's number, and the lanes of the arguments, with
+// the most that may be read after each string.
 class WriterMaker {
 public:
   static constexpr unsigned leading_parameters = 4;
@@ -113,7 +114,7 @@ public:
       for (unsigned index = 0; index < argument.lanes; ++index) {
         Value* value = lane++;
         if (argument.kind == Kind::String)
-          value = measure_string(*value);
+          value = measure_string(*value, *lane++);
         fields_.push_back({fixed_size_ + index * argument.element_size, value});
       }
       fixed_size_ += argument.record_size();
@@ -150,9 +151,10 @@ private:
     Value* offset = nullptr;
   };
 
-  Value* measure_string(Value& text) {
-    Value* length = call_support(builder_, builder_.getInt64Ty(),
-                                 "string_length_" + Twine(number_of(space_of(text))), {&text});
+  Value* measure_string(Value& text, Value& most) {
+    Value* length =
+        call_support(builder_, builder_.getInt64Ty(),
+                     "string_length_" + Twine(number_of(space_of(text))), {&text, &most});
     strings_.push_back({&text, length});
     return length;
   }
@@ -188,6 +190,22 @@ Function& writer_for(Module& module, ArrayRef<abi::PrintfArgument> arguments,
   return writer;
 }
 
+// A string with a precision need not end in a NUL. A negative precision is none.
+Value* most_to_read(IRBuilder<>& builder, CallInst& call, const abi::PrintfFormat& format,
+                    unsigned operand) {
+  size_t last_operand = 0;
+  for (const abi::PrintfPiece& piece : format.pieces) {
+    if (!piece.conversion || (last_operand += piece.conversion->argument_count()) != operand)
+      continue;
+    Value* before = call.getArgOperand(operand - 1);
+    if (piece.conversion->precision_is_argument && before->getType()->isIntegerTy())
+      return builder.CreateSExtOrTrunc(before, builder.getInt64Ty());
+    if (piece.conversion->precision)
+      return builder.getInt64(*piece.conversion->precision);
+  }
+  return builder.getInt64(UINT64_MAX);
+}
+
 Value* write_record(IRBuilder<>& builder, CallInst& call, const abi::KernelAbi& kernel,
                     uint32_t number) {
   Function& function = *call.getFunction();
@@ -196,8 +214,11 @@ Value* write_record(IRBuilder<>& builder, CallInst& call, const abi::KernelAbi& 
                              call_support(builder, builder.getInt64Ty(), "global_linear_id", {}),
                              builder.getInt32(number)};
   const std::vector<abi::PrintfArgument>& arguments = kernel.printf_calls[number].arguments;
+  const abi::PrintfFormat format = abi::parse_printf_format(kernel.printf_calls[number].format);
   for (auto [argument, value] : zip(arguments, drop_begin(call.args()))) {
-    if (argument.kind == Kind::Pointer)
+    if (argument.kind == Kind::String)
+      values.append({value, most_to_read(builder, call, format, value.getOperandNo())});
+    else if (argument.kind == Kind::Pointer)
       values.push_back(builder.CreatePtrToInt(value, builder.getInt64Ty()));
     else if (value->getType()->isIntegerTy(128))
       values.push_back(builder.CreateTrunc(value, builder.getInt64Ty()));

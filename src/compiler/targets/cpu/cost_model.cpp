@@ -1,9 +1,9 @@
 #include "compiler/targets/cpu/cost_model.h"
 
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 
 #include "compiler/passes/primitives.h"
+#include "compiler/targets/cpu/regions.h"
 
 namespace tenon::compiler::cpu {
 
@@ -230,12 +230,9 @@ unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width
 }
 
 bool is_long_but_brief(Function& item, FunctionAnalysisManager& analyses) {
-  if (item.getInstructionCount() < least_long_kernel)
+  if (item.getInstructionCount() < least_long_kernel || is_irreducible(item))
     return false;
   const LoopInfo& loops = analyses.getResult<LoopAnalysis>(item);
-  ReversePostOrderTraversal<Function*> order(&item);
-  if (containsIrreducibleCFG<const BasicBlock*>(order, loops))
-    return false;
   ScalarEvolution& evolution = analyses.getResult<ScalarEvolutionAnalysis>(item);
   double most_steps = 0;
   for (const BasicBlock& block : item) {

@@ -67,6 +67,20 @@ void widen_half_extremes(Function& function) {
   }
 }
 
+// A host's own memory may be less aligned than its vector type. Unaligned instructions cost nothing
+// on aligned data.
+void forget_buffer_alignment(Function& function) {
+  for (Instruction& access : instructions(function)) {
+    if (auto* copy = dyn_cast<MemTransferInst>(&access))
+      copy->setSourceAlignment(Align(1));
+    if (auto* block = dyn_cast<MemIntrinsic>(&access))
+      block->setDestAlignment(Align(1));
+    if (isa<LoadInst, StoreInst>(access) && !access.isAtomic() &&
+        getLoadStoreAddressSpace(&access) != 0)
+      setLoadStoreAlignment(&access, Align(1));
+  }
+}
+
 void erase_unused_functions(Module& module) {
   for (bool changed = true; std::exchange(changed, false);) {
     for (Function& function : make_early_inc_range(module)) {
@@ -218,6 +232,7 @@ private:
                      "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>,"
                      "loop-mssa(licm<allowspeculation>),early-cse,simplifycfg");
       widen_half_extremes(function);
+      forget_buffer_alignment(function);
     }
     after("clean-up");
     if (!machine_.unit().has_mask_registers && plan_.width.lanes > 1) {

@@ -1,6 +1,6 @@
 #include "compiler/targets/cpu/regions.h"
 
-#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/passes/primitives.h"
@@ -246,6 +246,11 @@ private:
 
 } // namespace
 
+bool is_irreducible(Function& function) {
+  ReversePostOrderTraversal<Function*> order(&function);
+  return containsIrreducibleCFG<const BasicBlock*>(order, LoopInfo(DominatorTree(function)));
+}
+
 Regions split_at_barriers(Function& item, Optimizer& optimizer) {
   return Splitter(item, optimizer).split();
 }
@@ -258,8 +263,12 @@ void normalize_control_flow(Function& function, Optimizer& optimizer) {
       ReturnInst::Create(function.getContext(), &block);
     }
   }
-  optimizer.run(function, "dce,lower-switch,unreachableblockelim,mergereturn,fix-irreducible,"
-                          "loop-simplify,lcssa");
+  optimizer.run(function, "dce,lower-switch,unreachableblockelim,mergereturn");
+  // LLVM 22's pass loses a phi's operand where both edges of one branch enter the cycle. reg2mem
+  // leaves it neither such branches nor phis.
+  if (is_irreducible(function))
+    optimizer.run(function, "reg2mem,fix-irreducible,mem2reg");
+  optimizer.run(function, "loop-simplify,lcssa");
 }
 
 } // namespace tenon::compiler::cpu
