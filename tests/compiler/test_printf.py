@@ -25,7 +25,8 @@ def test_precision_bounds_what_is_read(device, capfd):
     """Whole, these strings would overflow the buffer."""
     source = r"""kernel void k(global char *text) {
                    printf("%.4s%.*s%.*s\n", text, 2, text, -1, "!"); }"""
-    device.run(source, (300,), None, np.frombuffer(b"A" * (1 << 20) + b"\0", np.int8))
+    text = np.frombuffer(b"A" * (1 << 20) + b"\0", np.int8)
+    device.run(device.kernel(source, "-w"), (300,), None, text)
     assert capfd.readouterr().out == "AAAAAA!\n" * 300
 
 
