@@ -48,6 +48,48 @@ inline std::optional<Primitive> primitive_called_by(const llvm::Value& value) {
   return primitive_named(callee->getName());
 }
 
+// Operations on the active lanes of a sub-group, which is a run of KernelAbi::sub_group_size
+// linear local ids. Each is named `tenon.sub_group.NAME`, with any suffix after a further dot to
+// tell types apart. T is an integer of 8 to 64 bits, or a half, float or double. All but the first
+// two are convergent, and touch inaccessible memory so that nothing merges or moves them.
+enum class SubGroupPrimitive : uint8_t {
+  Id,      // i32 id(): the linear local id over the sub-group size.
+  Lane,    // i32 lane(): the remainder.
+  Ballot,  // i64 ballot(i1): a bit for each active lane that passes true.
+  Shuffle, // T shuffle(T, i32 lane), the lane modulo the size. An idle lane's value is arbitrary.
+  Reduce,  // T reduce(T, i32 Combiner, i32 cluster): over each run of `cluster` lanes. The last two
+           // are constants, and `cluster` is a power of two up to the size.
+  Scan,    // T scan(T, i32 Combiner, i1 inclusive); the last two are constants.
+  Barrier, // void barrier(): orders the sub-group's own accesses to memory.
+};
+
+// The first four also serve floating point, where Min and Max pass over a NaN.
+enum class Combiner : uint8_t { Add, Multiply, Min, Max, UnsignedMin, UnsignedMax, And, Or, Xor };
+
+inline constexpr llvm::StringLiteral sub_group_prefix = "tenon.sub_group.";
+
+inline std::optional<SubGroupPrimitive> sub_group_primitive_named(llvm::StringRef name) {
+  if (!name.consume_front(sub_group_prefix))
+    return std::nullopt;
+  return llvm::StringSwitch<std::optional<SubGroupPrimitive>>(name.split('.').first)
+      .Case("id", SubGroupPrimitive::Id)
+      .Case("lane", SubGroupPrimitive::Lane)
+      .Case("ballot", SubGroupPrimitive::Ballot)
+      .Case("shuffle", SubGroupPrimitive::Shuffle)
+      .Case("reduce", SubGroupPrimitive::Reduce)
+      .Case("scan", SubGroupPrimitive::Scan)
+      .Case("barrier", SubGroupPrimitive::Barrier)
+      .Default(std::nullopt);
+}
+
+inline std::optional<SubGroupPrimitive> sub_group_primitive_called_by(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
+  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  if (callee == nullptr || !callee->isDeclaration() || callee->isIntrinsic())
+    return std::nullopt;
+  return sub_group_primitive_named(callee->getName());
+}
+
 // A function with this attribute is not inlined: a rare, bulky path that SIMD targets call once
 // for each active lane. It calls no primitive, and takes no pointer to a private variable that
 // matters for speed.
