@@ -1,9 +1,11 @@
 """Points every test at the built driver, through the ICD loader, with a scratch cache.
 
 TENON_BUILD names the build folder (default: build). Other TENON_ variables pass through, so
-`TENON_WIDTH=1 python3 -m pytest` runs the suite on the scalar path.
+`TENON_WIDTH=1 python3 -m pytest` runs the suite on the scalar path, and with `TENON_DEVICES=cuda`
+the GPU is the first device, which is the one that tests use.
 """
 
+import functools
 import os
 import subprocess
 import tempfile
@@ -29,14 +31,42 @@ def pytest_configure(config):
     )
 
 
-class Device:
-    """Tenon's first device, with a context and a queue."""
+@functools.cache
+def devices():
+    import pyopencl as cl
 
-    def __init__(self):
+    return [device for platform in cl.get_platforms() for device in platform.get_devices()]
+
+
+def is_gpu(device):
+    import pyopencl as cl
+
+    return bool(device.type & cl.device_type.GPU)
+
+
+def first_gpu():
+    for device in devices():
+        if is_gpu(device):
+            return device
+    pytest.skip("Tenon lists no GPU: there is none, or no driver, or TENON_DEVICES leaves it out")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        first_gpu()
+    if item.get_closest_marker("cpu") and is_gpu(devices()[0]):
+        pytest.skip("it tests the CPU device, and the first device is a GPU")
+
+
+class Device:
+    """One of Tenon's devices, with a context and a queue."""
+
+    def __init__(self, device=None):
         import pyopencl as cl
 
         self.cl = cl
-        self.device = cl.get_platforms()[0].get_devices()[0]
+        self.device = device or devices()[0]
+        self.is_gpu = is_gpu(self.device)
         self.context = cl.Context([self.device])
         self.queue = cl.CommandQueue(self.context)
 
@@ -73,6 +103,11 @@ class Device:
 @pytest.fixture(scope="session")
 def device():
     return Device()
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    return Device(first_gpu())
 
 
 @pytest.fixture(scope="session")
