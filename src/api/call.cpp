@@ -8,9 +8,17 @@ Device& Call::use(cl_device_id handle) const {
   require(handle != nullptr && handle->is_genuine(), CL_INVALID_DEVICE,
           "the device is null or foreign");
   auto& device = static_cast<Device&>(*handle);
-  require(context_ == nullptr || &context_->device() == &device, CL_INVALID_DEVICE,
+  require(context_ == nullptr || context_->has(device), CL_INVALID_DEVICE,
           "the device is not one of the context's");
   return device;
+}
+
+std::vector<Device*> Call::devices(std::span<const cl_device_id> handles) const {
+  std::vector<Device*> found;
+  for (cl_device_id handle : handles)
+    if (Device* device = &use(handle); std::ranges::count(found, device) == 0)
+      found.push_back(device);
+  return found;
 }
 
 WaitList Call::wait_list(cl_uint count, const cl_event* events) {

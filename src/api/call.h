@@ -41,6 +41,8 @@ public:
   Event& use(cl_event handle) { return find<Event>(handle, CL_INVALID_EVENT, "event"); }
   // Null is refused too.
   Device& use(cl_device_id handle) const;
+  // Each once, in the order of its first mention.
+  std::vector<Device*> devices(std::span<const cl_device_id> handles) const;
 
   template <class Object, class Handle>
   Object& find(Handle* handle, cl_int code, const char* what) {

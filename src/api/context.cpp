@@ -8,9 +8,9 @@ namespace {
 
 using ErrorCallback = void(CL_CALLBACK*)(const char*, const void*, size_t, void*);
 
-template <class FindDevice>
+template <class FindDevices>
 cl_context create_context(const cl_context_properties* list, ErrorCallback callback, void* data,
-                          const FindDevice& find_device) {
+                          const FindDevices& find_devices) {
   const Properties<cl_context_properties> properties(
       list, {CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC}, CL_INVALID_PROPERTY);
   if (const auto chosen = properties.find(CL_CONTEXT_PLATFORM))
@@ -24,7 +24,7 @@ cl_context create_context(const cl_context_properties* list, ErrorCallback callb
   Context::Listener listener;
   if (callback != nullptr)
     listener = [=](const char* message) { callback(message, nullptr, 0, data); };
-  return create<Context>(find_device(), properties.copy(), std::move(listener));
+  return create<Context>(find_devices(), properties.copy(), std::move(listener));
 }
 
 } // namespace
@@ -33,12 +33,9 @@ cl_context clCreateContext(const cl_context_properties* properties, cl_uint coun
                            const cl_device_id* devices, ErrorCallback callback, void* data,
                            cl_int* status) {
   return entry(__func__, status, [&](Call& call) {
-    return create_context(properties, callback, data, [&]() -> Device& {
+    return create_context(properties, callback, data, [&] {
       require(count != 0 && devices != nullptr, CL_INVALID_VALUE, "the list of devices is empty");
-      for (cl_device_id device : std::span(devices, count))
-        require(&call.use(device) == devices[0], CL_INVALID_DEVICE,
-                "a context can have only one device");
-      return call.use(devices[0]);
+      return call.devices({devices, count});
     });
   });
 }
@@ -47,7 +44,7 @@ cl_context clCreateContextFromType(const cl_context_properties* properties, cl_d
                                    ErrorCallback callback, void* data, cl_int* status) {
   return entry(__func__, status, [&](Call& call) {
     return create_context(properties, callback, data,
-                          [&]() -> Device& { return call.use(devices_of_type(type).front()); });
+                          [&] { return call.devices(devices_of_type(type)); });
   });
 }
 
@@ -68,9 +65,9 @@ cl_int clGetContextInfo(cl_context handle, cl_context_info name, size_t room, vo
     case CL_CONTEXT_REFERENCE_COUNT:
       return answer.value<cl_uint>(context.references());
     case CL_CONTEXT_NUM_DEVICES:
-      return answer.value<cl_uint>(1);
+      return answer.value<cl_uint>(context.devices().size());
     case CL_CONTEXT_DEVICES:
-      return answer.value<cl_device_id>(&context.device());
+      return answer.list_as<cl_device_id>(context.devices());
     case CL_CONTEXT_PROPERTIES:
       return answer.list(context.properties());
     }

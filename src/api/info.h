@@ -24,6 +24,11 @@ public:
     bytes(static_cast<const void*>(values.data()), values.size() * sizeof(T));
   }
 
+  template <class T, class From>
+  void list_as(const std::vector<From>& values) const {
+    list(std::vector<T>(values.begin(), values.end()));
+  }
+
   void text(std::string_view text) const;
   void bytes(const void* data, size_t size) const;
 

@@ -13,15 +13,15 @@ constexpr cl_platform_info platform_icd_suffix = 0x0920; // CL_PLATFORM_ICD_SUFF
 
 struct DeviceKind {
   std::string_view name;
-  std::unique_ptr<Device> (*create)();
+  std::shared_ptr<Device> (*create)();
 };
 
 constexpr std::array device_kinds{DeviceKind{"cpu", devices::cpu::create_device}};
 
-std::vector<std::unique_ptr<Device>> create_devices() {
+std::vector<std::shared_ptr<Device>> create_devices() {
   platform();
   const std::string wanted = fmt::format(",{},", runtime::environment().devices);
-  std::vector<std::unique_ptr<Device>> result;
+  std::vector<std::shared_ptr<Device>> result;
   for (const DeviceKind& kind : device_kinds)
     if (wanted == ",," || wanted.find(fmt::format(",{},", kind.name)) != std::string::npos)
       result.push_back(kind.create());
@@ -80,7 +80,7 @@ void require_platform(cl_platform_id handle) {
           "the platform is not Tenon");
 }
 
-const std::vector<std::unique_ptr<Device>>& devices() {
+const std::vector<std::shared_ptr<Device>>& devices() {
   static const auto* const instance = new std::vector(create_devices());
   return *instance;
 }

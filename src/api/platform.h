@@ -16,7 +16,7 @@ cl_platform_id platform();
 void require_platform(cl_platform_id handle);
 
 // Those that TENON_DEVICES allows. The first is the default.
-const std::vector<std::unique_ptr<runtime::Device>>& devices();
+const std::vector<std::shared_ptr<runtime::Device>>& devices();
 // Never empty: it throws instead.
 std::vector<cl_device_id> devices_of_type(cl_device_type type);
 

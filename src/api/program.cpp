@@ -17,13 +17,13 @@ struct BuildCall {
   BuildCallback callback;
   void* data;
 
-  void check(const Call& call) const {
+  // The devices that it names, or else `all`.
+  std::vector<Device*> check(const Call& call, const std::vector<Device*>& all) const {
     require((device_count == 0) == (devices == nullptr), CL_INVALID_VALUE,
             "the list of devices must be null if, and only if, its length is 0");
     require(callback != nullptr || data == nullptr, CL_INVALID_VALUE,
             "there is user data but no callback");
-    for (cl_device_id device : std::span(devices, device_count))
-      call.use(device);
+    return devices != nullptr ? call.devices({devices, device_count}) : all;
   }
 
   // The callback hears of a build that has ended, whether well or not. It may release the program.
@@ -34,7 +34,7 @@ struct BuildCall {
       call.use(&program);
       build(options != nullptr ? options : "");
     });
-    if (callback != nullptr && status != CL_INVALID_OPERATION)
+    if (callback != nullptr && status != CL_INVALID_OPERATION && status != CL_INVALID_DEVICE)
       callback(&program, data);
     return status;
   }
@@ -58,36 +58,55 @@ size_t variable_bytes(const Program::State& state) {
 
 std::string kernel_names(const Program& program) {
   std::string names;
-  for (const runtime::KernelCode& kernel : program.executable()->kernels())
+  for (const runtime::KernelCode& kernel : program.executables().front()->kernels())
     names += (names.empty() ? "" : ";") + kernel.abi.name;
   return names;
 }
 
+// Whether there is something to link for the device: from every input, or else from none.
+bool has_inputs(const Device& device, std::span<const std::shared_ptr<Program>> inputs) {
+  const auto is_ready = [&](const std::shared_ptr<Program>& input) {
+    if (std::ranges::none_of(input->devices(), [&](Device* own) { return device.is_within(*own); }))
+      return false;
+    const Program::State state = input->state(device);
+    require(state.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION, "an input is being built");
+    return state.module && state.module->kind != BuildGoal::Executable;
+  };
+  const auto ready = std::ranges::count_if(inputs, is_ready);
+  require(ready == 0 || ready == std::ssize(inputs), CL_INVALID_OPERATION,
+          "only {} of the {} inputs are compiled objects or libraries", ready, inputs.size());
+  return ready != 0;
+}
+
 void answer_about_program(Program& program, cl_program_info name, const Answer& answer) {
+  const std::vector<Device*>& devices = program.devices();
   switch (name) {
   case CL_PROGRAM_REFERENCE_COUNT:
     return answer.value<cl_uint>(program.references());
   case CL_PROGRAM_CONTEXT:
     return answer.value<cl_context>(&program.context());
   case CL_PROGRAM_NUM_DEVICES:
-    return answer.value<cl_uint>(1);
+    return answer.value<cl_uint>(devices.size());
   case CL_PROGRAM_DEVICES:
-    return answer.value<cl_device_id>(&program.context().device());
+    return answer.list_as<cl_device_id>(devices);
   case CL_PROGRAM_SOURCE:
     return answer.text(program.source().value_or(""));
   case CL_PROGRAM_IL:
     return answer.bytes(nullptr, 0);
   case CL_PROGRAM_BINARY_SIZES:
-    if (auto* size = static_cast<size_t*>(answer.reserve(sizeof(size_t))))
-      *size = program.binary()->size();
+    if (auto* sizes = static_cast<size_t*>(answer.reserve(devices.size() * sizeof(size_t))))
+      for (size_t i = 0; i < devices.size(); ++i)
+        sizes[i] = program.binary(*devices[i])->size();
     return;
   case CL_PROGRAM_BINARIES:
-    if (auto* const* places = static_cast<uint8_t* const*>(answer.reserve(sizeof(uint8_t*)));
-        places != nullptr && places[0] != nullptr)
-      std::ranges::copy(*program.binary(), places[0]);
+    if (auto* const* places =
+            static_cast<uint8_t* const*>(answer.reserve(devices.size() * sizeof(uint8_t*))))
+      for (size_t i = 0; i < devices.size(); ++i)
+        if (places[i] != nullptr)
+          std::ranges::copy(*program.binary(*devices[i]), places[i]);
     return;
   case CL_PROGRAM_NUM_KERNELS:
-    return answer.value<size_t>(program.executable()->kernels().size());
+    return answer.value<size_t>(program.executables().front()->kernels().size());
   case CL_PROGRAM_KERNEL_NAMES:
     return answer.text(kernel_names(program));
   case CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT:
@@ -114,7 +133,7 @@ cl_program clCreateProgramWithSource(cl_context handle, cl_uint count, const cha
       const bool has_length = lengths != nullptr && lengths[i] != 0;
       source.append(strings[i], has_length ? strnlen(strings[i], lengths[i]) : strlen(strings[i]));
     }
-    return create<Program>(context, std::optional(std::move(source)));
+    return create<Program>(context, context.devices(), std::move(source));
   });
 }
 
@@ -125,17 +144,24 @@ cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_
     Context& context = call.use(handle);
     require(count != 0 && devices != nullptr && lengths != nullptr && binaries != nullptr,
             CL_INVALID_VALUE, "the list of devices, lengths or binaries is empty");
-    std::shared_ptr<Program> program;
+    const auto program =
+        std::make_shared<Program>(context, call.devices({devices, count}), std::nullopt);
+    std::optional<tenon::runtime::Error> refusal;
     for (cl_uint i = 0; i < count; ++i) {
-      call.use(devices[i]);
-      cl_int ignored = 0;
-      cl_int& verdict = binary_status != nullptr ? binary_status[i] : ignored;
-      verdict = CL_INVALID_VALUE;
-      require(lengths[i] != 0 && binaries[i] != nullptr, verdict, "binary {} is empty", i);
-      verdict = CL_INVALID_BINARY;
-      program = std::make_shared<Program>(context, tenon::ByteView(binaries[i], lengths[i]));
-      verdict = CL_SUCCESS;
+      cl_int verdict = CL_SUCCESS;
+      try {
+        require(lengths[i] != 0 && binaries[i] != nullptr, CL_INVALID_VALUE, "binary {} is empty",
+                i);
+        program->load(call.use(devices[i]), {binaries[i], lengths[i]});
+      } catch (const tenon::runtime::Error& error) {
+        verdict = error.code();
+        refusal = refusal.value_or(error);
+      }
+      if (binary_status != nullptr)
+        binary_status[i] = verdict;
     }
+    if (refusal)
+      fail(refusal->code(), "{}", refusal->what());
     return hand_out(program);
   });
 }
@@ -151,15 +177,16 @@ cl_int clReleaseProgram(cl_program program) {
 cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
                       const char* options, BuildCallback callback, void* data) {
   const BuildCall build{count, devices, options, callback, data};
+  std::vector<Device*> chosen;
   cl_int status = CL_SUCCESS;
   Program* program = entry(__func__, &status, [&](Call& call) {
     Program& found = call.use(handle);
-    build.check(call);
+    chosen = build.check(call, found.devices());
     return &found;
   });
   if (program == nullptr)
     return status;
-  return build.run(__func__, *program, [&](const char* text) { program->build(text); });
+  return build.run(__func__, *program, [&](const char* text) { program->build(chosen, text); });
 }
 
 cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
@@ -167,10 +194,11 @@ cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id* de
                         const char** header_names, BuildCallback callback, void* data) {
   const BuildCall build{count, devices, options, callback, data};
   std::vector<tenon::formats::SourceFile> files;
+  std::vector<Device*> chosen;
   cl_int status = CL_SUCCESS;
   Program* program = entry(__func__, &status, [&](Call& call) {
     Program& found = call.use(handle);
-    build.check(call);
+    chosen = build.check(call, found.devices());
     require((header_count == 0) == (headers == nullptr) &&
                 (header_count == 0) == (header_names == nullptr),
             CL_INVALID_VALUE, "the lists of headers must be null if, and only if, they are empty");
@@ -185,32 +213,31 @@ cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id* de
   if (program == nullptr)
     return status;
   return build.run(__func__, *program,
-                   [&](const char* text) { program->compile(text, std::move(files)); });
+                   [&](const char* text) { program->compile(chosen, text, files); });
 }
 
 cl_program clLinkProgram(cl_context handle, cl_uint count, const cl_device_id* devices,
                          const char* options, cl_uint input_count, const cl_program* inputs,
                          BuildCallback callback, void* data, cl_int* status) {
   const BuildCall build{count, devices, options, callback, data};
-  std::vector<tenon::Bytes> modules;
+  std::vector<std::shared_ptr<Program>> parts;
+  std::vector<Device*> chosen;
   Program* program = entry(__func__, status, [&](Call& call) {
     Context& context = call.use(handle);
-    build.check(call);
+    const std::vector<Device*> named = build.check(call, context.devices());
     require(input_count != 0 && inputs != nullptr, CL_INVALID_VALUE, "there is nothing to link");
-    for (cl_uint i = 0; i < input_count; ++i) {
-      const Program::State input = call.use(inputs[i]).state();
-      require(input.module && input.module->kind != BuildGoal::Executable &&
-                  input.status != CL_BUILD_IN_PROGRESS,
-              CL_INVALID_OPERATION, "input {} is neither a compiled object nor a library", i);
-      modules.push_back(input.module->module);
-    }
-    return create<Program>(context, std::nullopt);
+    for (cl_program input : std::span(inputs, input_count))
+      parts.push_back(call.use(input).shared_from_this());
+    std::ranges::copy_if(named, std::back_inserter(chosen),
+                         [&](const Device* device) { return has_inputs(*device, parts); });
+    require(!chosen.empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
+    return create<Program>(context, named, std::nullopt);
   });
   if (program == nullptr)
     return nullptr;
   const auto keep_alive = program->shared_from_this();
-  const cl_int code = build.run(__func__, *program,
-                                [&](const char* text) { program->link(text, std::move(modules)); });
+  const cl_int code =
+      build.run(__func__, *program, [&](const char* text) { program->link(chosen, text, parts); });
   if (status != nullptr)
     *status = code;
   if (code == CL_SUCCESS || code == CL_LINK_PROGRAM_FAILURE)
@@ -229,8 +256,8 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, v
 cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info name,
                              size_t room, void* value, size_t* size) {
   return entry(__func__, [&](Call& call) {
-    const Program::State state = call.use(program).state();
-    call.use(device);
+    const Program& found = call.use(program);
+    const Program::State state = found.state(call.use(device));
     const Answer answer(room, value, size);
     switch (name) {
     case CL_PROGRAM_BUILD_STATUS:

@@ -30,9 +30,9 @@ cl_command_queue clCreateCommandQueue(cl_context handle, cl_device_id device,
                                       cl_command_queue_properties flags, cl_int* status) {
   return entry(__func__, status, [&](Call& call) {
     Context& context = call.use(handle);
-    call.use(device);
+    Device& chosen = call.use(device);
     check_flags(flags);
-    return create<Queue>(context, flags, std::vector<cl_queue_properties>());
+    return create<Queue>(context, chosen, flags, std::vector<cl_queue_properties>());
   });
 }
 
@@ -41,14 +41,14 @@ cl_command_queue clCreateCommandQueueWithProperties(cl_context handle, cl_device
                                                     cl_int* status) {
   return entry(__func__, status, [&](Call& call) {
     Context& context = call.use(handle);
-    call.use(device);
+    Device& chosen = call.use(device);
     const Properties<cl_queue_properties> properties(list, {CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE},
                                                      CL_INVALID_VALUE);
     const cl_command_queue_properties flags = properties.find(CL_QUEUE_PROPERTIES).value_or(0);
     check_flags(flags);
     require(!properties.find(CL_QUEUE_SIZE), CL_INVALID_VALUE,
             "only a device-side queue has a size");
-    return create<Queue>(context, flags, properties.copy());
+    return create<Queue>(context, chosen, flags, properties.copy());
   });
 }
 
@@ -69,7 +69,7 @@ cl_int clGetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info name
     case CL_QUEUE_CONTEXT:
       return answer.value<cl_context>(&queue.context());
     case CL_QUEUE_DEVICE:
-      return answer.value<cl_device_id>(&queue.context().device());
+      return answer.value<cl_device_id>(&queue.device());
     case CL_QUEUE_REFERENCE_COUNT:
       return answer.value<cl_uint>(queue.references());
     case CL_QUEUE_PROPERTIES:

@@ -15,12 +15,20 @@ class Context : public Counted<Context>, public _cl_context {
 public:
   using Listener = std::function<void(const char* message)>;
 
+  // Each device comes once.
+  Context(std::vector<Device*> devices, std::vector<cl_context_properties> properties,
+          Listener listener);
   Context(Device& device, std::vector<cl_context_properties> properties, Listener listener)
-      : device_(device), properties_(std::move(properties)), listener_(std::move(listener)) {}
+      : Context(std::vector{&device}, std::move(properties), std::move(listener)) {}
   ~Context() { on_destruction_.run(); }
 
   Context& context() { return *this; }
-  Device& device() const { return device_; }
+  const std::vector<Device*>& devices() const { return devices_; }
+  Device& device() const { return *devices_.front(); }
+  // One for each memory that the devices have.
+  const std::vector<Device*>& roots() const { return roots_; }
+  // Whether it is one of the devices, or a part of one.
+  bool has(const Device& device) const;
   const std::vector<cl_context_properties>& properties() const { return properties_; }
   DestructorCallbacks& on_destruction() { return on_destruction_; }
 
@@ -33,7 +41,9 @@ public:
   std::shared_ptr<Buffer> find_buffer(cl_mem candidate) const;
 
 private:
-  Device& device_;
+  std::vector<Device*> devices_;
+  std::vector<Device*> roots_;
+  std::vector<std::shared_ptr<Device>> held_;
   std::vector<cl_context_properties> properties_;
   Listener listener_;
   DestructorCallbacks on_destruction_;

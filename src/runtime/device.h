@@ -1,7 +1,7 @@
-// What the runtime needs from a device. Calls that move data or run code return when it is done:
-// ordering, events and threads are the runtime's business.
+// What the runtime needs from a device. Ordering, events and threads are the runtime's business.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -28,11 +28,13 @@ struct DeviceInfo {
   cl_uint compute_units = 1;
   cl_uint vector_bytes = 16;
   uint64_t max_group_size = 1;
+  abi::Extent max_group_extent{1, 1, 1};
   uint64_t group_size_multiple = 1;
   uint64_t global_bytes = 0;
   uint64_t max_allocation_bytes = 0;
   uint64_t local_bytes = 0;
   bool is_host = false; // It uses the host's memory, for local memory too.
+  cl_device_svm_capabilities svm = 0;
   cl_device_fp_config half_config = 0;
   cl_device_fp_config float_config = 0;
   cl_device_fp_config double_config = 0;
@@ -44,6 +46,8 @@ struct DeviceDetails {
   cl_uint clock_mhz = 0;
   uint64_t cache_bytes = 0;
   cl_uint cache_line_bytes = 0;
+  bool corrects_errors = false;
+  std::array<uint8_t, 16> uuid{};
 };
 
 // A device's allocation.
@@ -53,6 +57,9 @@ public:
 
   // Where kernels and transfers find it; the host may dereference it if the device `is_host`.
   virtual uint8_t* data() const = 0;
+  // Shared virtual memory may be two sets of bytes at the one address data(): the device's, which
+  // kernels and transfers reach, and the host's. Then this is where transfers find the host's.
+  virtual uint8_t* host_side() const { return data(); }
 };
 
 // The first byte of a box of bytes, in host or device memory, and the steps to its other rows.
@@ -98,37 +105,73 @@ public:
 
   // Generates code if there is none that fits.
   virtual std::unique_ptr<Dispatch> prepare(const LaunchFacts& launch) = 0;
+  // What prepare() would choose for a launch that has no group size.
+  virtual abi::Extent suggest_group(const LaunchFacts& /*launch*/) { return {1, 1, 1}; }
+  // Where the kernel's needs allow less than the device's limit.
+  virtual uint64_t max_group_size() { return UINT64_MAX; }
   // The generic variant, for a program binary.
   virtual formats::NativeImage generic_image() = 0;
 };
 
-class Device : public _cl_device_id {
+// Does work in the order in which it is given, perhaps after the call has returned. What the work
+// uses must stay until then; patterns and argument blocks need not.
+class Stream {
 public:
-  virtual ~Device() = default;
+  virtual ~Stream() = default;
+
+  // Either end may be the host's or the device's. `size` is in bytes, rows and slices.
+  virtual void copy(const Box& to, const Box& from, const abi::Extent& size) = 0;
+  // The pattern's size is a power of two, at most 128, and divides `size`.
+  virtual void fill(uint8_t* first, uint64_t size, ByteView pattern) = 0;
+  virtual void launch(const Dispatch& dispatch, ByteView argument_block) {
+    dispatch.run(argument_block);
+  }
+  // Returns once all that it was given is done. A command calls it before the host's own code
+  // touches what earlier work may be using.
+  virtual void wait() {}
+};
+
+// As a stream, a device does its work before the call returns, for any number of threads.
+class Device : public Stream, public Counted<Device>, public _cl_device_id {
+public:
+  explicit Device(std::shared_ptr<Device> parent = nullptr)
+      : parent_(std::move(parent)), root_(parent_ ? parent_->root_ : this) {}
+
+  // Null unless it is a sub-device.
+  Device* parent() const { return parent_.get(); }
+  // Devices with the same root share their memory and their code.
+  Device& root() const { return *root_; }
+  bool is_within(const Device& other) const {
+    return this == &other || (parent_ && parent_->is_within(other));
+  }
 
   virtual const DeviceInfo& info() const = 0;
   virtual DeviceDetails details() const = 0;
 
-  // Aligned to abi::base_alignment.
+  // All memory is aligned to abi::base_alignment.
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
   // Zeros, of which a launch is likely to touch only a few.
   virtual std::unique_ptr<Memory> allocate_sparse(uint64_t size) = 0;
-  // The application's own memory, for CL_MEM_USE_HOST_PTR.
+  // The host's memory, of the kind that this device copies fastest. Its kernels can reach it, and
+  // so can those of every other device, though perhaps slowly.
+  virtual std::unique_ptr<Memory> allocate_host(uint64_t size) { return allocate(size); }
+  // Shared virtual memory, for a context with no other root. See Memory::host_side.
+  virtual std::unique_ptr<Memory> allocate_shared(uint64_t size) { return allocate(size); }
+  // The application's own memory, for CL_MEM_USE_HOST_PTR; only if the device `is_host`.
   virtual std::unique_ptr<Memory> adopt(void* host, uint64_t size) = 0;
-
-  // `size` is in bytes, rows and slices.
-  virtual void copy(const Box& to, const Box& from, const abi::Extent& size) = 0;
-  virtual void fill(uint8_t* first, uint64_t size, ByteView pattern) = 0;
 
   virtual bool can_run(const formats::NativeImage& image) const = 0;
   // Cheap: code comes later. `kernel` is an index into the module's ABI.
   virtual std::shared_ptr<DeviceKernel> load(std::shared_ptr<const Module> module,
                                              uint32_t kernel) = 0;
+
+private:
+  std::shared_ptr<Device> parent_;
+  Device* root_;
 };
 
-// Either end may be the host's or the device's.
-inline void copy_bytes(Device& device, void* to, const void* from, uint64_t size) {
-  device.copy({static_cast<uint8_t*>(to)}, {static_cast<uint8_t*>(const_cast<void*>(from))},
+inline void copy_bytes(Stream& stream, void* to, const void* from, uint64_t size) {
+  stream.copy({static_cast<uint8_t*>(to)}, {static_cast<uint8_t*>(const_cast<void*>(from))},
               {size, 1, 1});
 }
 

@@ -28,10 +28,12 @@ std::shared_ptr<Buffer> create_variable(Context& context, const abi::Variable& v
 
 } // namespace
 
-Executable::Executable(Context& context, std::shared_ptr<const Module> module, std::string source)
-    : context_(context.shared_from_this()), module_(std::move(module)), source_(std::move(source)) {
+Executable::Executable(Context& context, Device& device, std::shared_ptr<const Module> module,
+                       std::string source)
+    : context_(context.shared_from_this()), device_(device.root()), module_(std::move(module)),
+      source_(std::move(source)) {
   for (const abi::KernelAbi& kernel : module_->abi.kernels) {
-    auto device_kernel = context.device().load(module_, kernels_.size());
+    auto device_kernel = device_.load(module_, kernels_.size());
     kernels_.push_back({kernel, std::move(device_kernel), std::nullopt});
     if (abi::find_binding(kernel, abi::Resource::PrintfData) != nullptr)
       kernels_.back().printf_decoder.emplace(kernel.printf_calls);

@@ -28,9 +28,14 @@ inline constexpr std::string_view source_name = "program.cl";
 class Executable {
 public:
   // `source` is only for reports, and may be empty.
-  Executable(Context& context, std::shared_ptr<const Module> module, std::string source);
+  Executable(Context& context, Device& device, std::shared_ptr<const Module> module,
+             std::string source);
+  Executable(Context& context, std::shared_ptr<const Module> module, std::string source)
+      : Executable(context, context.device(), std::move(module), std::move(source)) {}
 
   Context& context() const { return *context_; }
+  // A root.
+  Device& device() const { return device_; }
   const Module& module() const { return *module_; }
   const std::vector<KernelCode>& kernels() const { return kernels_; }
   std::string_view source_line(uint32_t number) const;
@@ -47,6 +52,7 @@ private:
   void create_variables();
 
   std::shared_ptr<Context> context_;
+  Device& device_;
   std::shared_ptr<const Module> module_;
   std::string source_;
   std::vector<KernelCode> kernels_;

@@ -27,6 +27,7 @@ enum class Kind : uint32_t {
   Event,
   CommandBuffer,
   MutableCommand,
+  Sampler,
 };
 
 // What a handle points to. The ICD loader reads its first word.
@@ -96,6 +97,7 @@ struct _cl_device_id : tenon::runtime::Handle<tenon::runtime::Kind::Device> {};
 struct _cl_context : tenon::runtime::Handle<tenon::runtime::Kind::Context> {};
 struct _cl_command_queue : tenon::runtime::Handle<tenon::runtime::Kind::Queue> {};
 struct _cl_mem : tenon::runtime::Handle<tenon::runtime::Kind::Buffer> {};
+struct _cl_sampler : tenon::runtime::Handle<tenon::runtime::Kind::Sampler> {};
 struct _cl_program : tenon::runtime::Handle<tenon::runtime::Kind::Program> {};
 struct _cl_kernel : tenon::runtime::Handle<tenon::runtime::Kind::Kernel> {};
 struct _cl_event : tenon::runtime::Handle<tenon::runtime::Kind::Event> {};

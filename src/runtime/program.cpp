@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "runtime/cache.h"
 #include "runtime/compiler.h"
@@ -51,6 +52,39 @@ std::optional<std::string> missing_code(const Device& device, const Module& modu
   return std::nullopt;
 }
 
+// The compiler that generates code must be the one that worked out the ABI.
+BuildResult adapt_binary(const Device& device, const std::shared_ptr<const Module>& loaded) {
+  const bool has_our_checks = loaded->check == environment().settings.check;
+  if (!has_compiler()) {
+    if (const auto problem = missing_code(device, *loaded))
+      fail(CL_INVALID_BINARY, "{}, and there is no compiler: {} is missing", *problem,
+           compiler_path());
+    if (!has_our_checks && loaded->check == formats::CheckLevel::Off)
+      tell_user(fmt::format("a binary runs unchecked, since {} is missing", compiler_path()));
+    return {Outcome::Success, "", loaded};
+  }
+  if (loaded->kind == BuildGoal::Executable && has_our_checks &&
+      loaded->compiler == compiler_identity() &&
+      loaded->features.extensions == device.info().features.extensions)
+    return {Outcome::Success, "", loaded};
+
+  log(LogLevel::Info, "compiling a binary's module again");
+  auto request = build_request(device, BuildGoal::Executable, "");
+  request.modules.push_back(loaded->module);
+  return build_module(request);
+}
+
+// Each device has its own instance of these.
+bool has_writable_variables(const Module& module) {
+  return std::ranges::any_of(module.abi.variables, [](const abi::Variable& variable) {
+    return !variable.is_const && !variable.is_extern;
+  });
+}
+
+bool is_usable(const Program::State& state) {
+  return state.executable && state.status == CL_BUILD_SUCCESS;
+}
+
 } // namespace
 
 formats::BuildRequest build_request(const Device& device, BuildGoal goal, std::string options) {
@@ -85,130 +119,180 @@ Bytes export_binary(Device& device, const std::shared_ptr<const Module>& module)
   return formats::encode_binary(whole);
 }
 
-Program::Program(Context& context, std::optional<std::string> source)
-    : context_(context.shared_from_this()), source_(std::move(source)) {}
+Program::Program(Context& context, std::vector<Device*> devices, std::optional<std::string> source)
+    : context_(context.shared_from_this()), devices_(std::move(devices)),
+      source_(std::move(source)) {
+  for (Device* device : devices_)
+    builds_.push_back({device->shared_from_this()});
+}
 
 Program::Program(Context& context, ByteView binary)
-    : context_(context.shared_from_this()), loaded_(read_binary(context.device(), binary)),
-      state_{.module = loaded_},
-      binary_(std::make_shared<const Bytes>(binary.begin(), binary.end())) {}
-
-Program::State Program::state() const {
-  const std::scoped_lock lock(mutex_);
-  return state_;
+    : Program(context, {&context.device()}, std::nullopt) {
+  load(context.device(), binary);
 }
 
-template <class Make>
-void Program::run_build(const std::string& options, FailureCodes codes, const Make& make) {
-  {
-    const std::scoped_lock lock(mutex_);
-    require(state_.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION,
-            "the program is being built by another thread");
-    require(kernel_count_ == 0, CL_INVALID_OPERATION,
-            "the program cannot be built again while it has kernels");
-    state_.status = CL_BUILD_IN_PROGRESS;
-  }
+size_t Program::index_of(const Device& device) const {
+  const auto found = std::ranges::find(devices_, &device);
+  if (found != devices_.end())
+    return found - devices_.begin();
+  require(device.parent() != nullptr, CL_INVALID_DEVICE, "the device is not one of the program's");
+  return index_of(*device.parent());
+}
 
-  State next{CL_BUILD_ERROR, options, "", loaded_};
-  cl_int code = CL_SUCCESS;
+Program::State Program::state(const Device& device) const {
+  const std::scoped_lock lock(mutex_);
+  return builds_[index_of(device)].state;
+}
+
+void Program::load(const Device& device, ByteView binary) {
+  Build& build = builds_[index_of(device)];
+  build.state.module = build.loaded = read_binary(device, binary);
+  build.binary = std::make_shared<const Bytes>(binary.begin(), binary.end());
+}
+
+std::vector<Program::Build*> Program::start_builds(Devices devices) {
+  std::vector<Build*> chosen;
+  const std::scoped_lock lock(mutex_);
+  require(kernel_count_ == 0, CL_INVALID_OPERATION,
+          "the program cannot be built again while it has kernels");
+  for (const Device* device : devices) {
+    chosen.push_back(&builds_[index_of(*device)]);
+    require(chosen.back()->state.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION,
+            "the program is being built by another thread");
+  }
+  for (Build* build : chosen)
+    build->state.status = CL_BUILD_IN_PROGRESS;
+  return chosen;
+}
+
+cl_int Program::run_build(const Build& build, FailureCodes codes, Make make, State& next) {
   try {
-    BuildResult result = make();
+    BuildResult result = make(build);
     next.log = std::move(result.log);
-    if (result.module && result.module->kind == BuildGoal::Executable)
-      next.executable =
-          std::make_shared<Executable>(*context_, result.module, source_.value_or(""));
-    if (result.module) {
-      next.module = std::move(result.module);
-      next.status = CL_BUILD_SUCCESS;
-    } else {
-      code = result.outcome == Outcome::InvalidOptions ? codes.options : codes.other;
-    }
+    if (!result.module)
+      return result.outcome == Outcome::InvalidOptions ? codes.options : codes.other;
+    if (result.module->kind == BuildGoal::Executable)
+      next.executable = std::make_shared<Executable>(*context_, *build.device, result.module,
+                                                     source_.value_or(""));
+    next.module = std::move(result.module);
+    next.status = CL_BUILD_SUCCESS;
+    return CL_SUCCESS;
   } catch (const std::exception&) {
     const Error error = current_error();
-    code = error.code();
     next.log += fmt::format("error: {}\n", error.what());
+    return error.code();
   }
+}
 
-  std::string log = next.log;
-  {
+void Program::run_builds(Devices devices, const std::string& options, FailureCodes codes,
+                         Make make) {
+  std::map<const Device*, State> shareable; // By root.
+  cl_int first_code = CL_SUCCESS;
+  std::string first_log;
+  for (Build* build : start_builds(devices)) {
+    const Device* root = &build->device->root();
+    State next{CL_BUILD_ERROR, options, "", build->loaded};
+    if (const auto twin = shareable.find(root); twin != shareable.end()) {
+      next = twin->second;
+    } else if (const cl_int code = run_build(*build, codes, make, next); code == CL_SUCCESS) {
+      if (source_ && !has_writable_variables(*next.module))
+        shareable[root] = next;
+    } else if (first_code == CL_SUCCESS) {
+      first_code = code;
+      first_log = next.log;
+    }
     const std::scoped_lock lock(mutex_);
-    if (next.module != state_.module)
-      binary_.reset();
-    std::swap(state_, next);
+    if (next.module != build->state.module)
+      build->binary.reset();
+    std::swap(build->state, next);
   }
-  log.erase(log.find_last_not_of('\n') + 1);
-  require(code == CL_SUCCESS, code, "the build failed:\n{}", log);
+  first_log.erase(first_log.find_last_not_of('\n') + 1);
+  require(first_code == CL_SUCCESS, first_code, "the build failed:\n{}", first_log);
 }
 
-void Program::build(const std::string& options) {
-  require(source_ || loaded_, CL_INVALID_OPERATION,
+formats::BuildRequest Program::source_request(const Device& device, BuildGoal goal,
+                                              const std::string& options) const {
+  require_compiler(CL_COMPILER_NOT_AVAILABLE);
+  auto request = build_request(device, goal, options);
+  if (source_)
+    request.sources.push_back({std::string(source_name), *source_});
+  return request;
+}
+
+void Program::build(Devices devices, const std::string& options) {
+  require(source_ || builds_.front().loaded, CL_INVALID_OPERATION,
           "the program came from clLinkProgram, so there is nothing to build");
-  run_build(options, {CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE}, [&] {
-    if (loaded_)
-      return adapt_binary();
-    require_compiler(CL_COMPILER_NOT_AVAILABLE);
-    auto request = build_request(context_->device(), BuildGoal::Executable, options);
-    request.sources.push_back({std::string(source_name), *source_});
-    return build_module(request);
-  });
+  run_builds(devices, options, {CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE},
+             [&](const Build& build) {
+               if (build.loaded)
+                 return adapt_binary(*build.device, build.loaded);
+               return build_module(source_request(*build.device, BuildGoal::Executable, options));
+             });
 }
 
-// The compiler that generates code must be the one that worked out the ABI.
-BuildResult Program::adapt_binary() const {
-  const bool has_our_checks = loaded_->check == environment().settings.check;
-  if (!has_compiler()) {
-    if (const auto problem = missing_code(context_->device(), *loaded_))
-      fail(CL_INVALID_BINARY, "{}, and there is no compiler: {} is missing", *problem,
-           compiler_path());
-    if (!has_our_checks && loaded_->check == formats::CheckLevel::Off)
-      tell_user(fmt::format("a binary runs unchecked, since {} is missing", compiler_path()));
-    return {Outcome::Success, "", loaded_};
-  }
-  if (loaded_->kind == BuildGoal::Executable && has_our_checks &&
-      loaded_->compiler == compiler_identity())
-    return {Outcome::Success, "", loaded_};
-
-  log(LogLevel::Info, "compiling a binary's module again");
-  auto request = build_request(context_->device(), BuildGoal::Executable, "");
-  request.modules.push_back(loaded_->module);
-  return build_module(request);
-}
-
-void Program::compile(const std::string& options, std::vector<formats::SourceFile> headers) {
+void Program::compile(Devices devices, const std::string& options,
+                      const std::vector<formats::SourceFile>& headers) {
   require(source_.has_value(), CL_INVALID_OPERATION, "the program has no source to compile");
-  run_build(options, {CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE}, [&] {
-    require_compiler(CL_COMPILER_NOT_AVAILABLE);
-    auto request = build_request(context_->device(), BuildGoal::Object, options);
-    request.sources.push_back({std::string(source_name), *source_});
-    request.headers = std::move(headers);
-    return build_module(request);
-  });
+  run_builds(devices, options, {CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE},
+             [&](const Build& build) {
+               auto request = source_request(*build.device, BuildGoal::Object, options);
+               request.headers = headers;
+               return build_module(request);
+             });
 }
 
-void Program::link(const std::string& options, std::vector<Bytes> modules) {
-  run_build(options, {CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE}, [&] {
-    require_compiler(CL_LINKER_NOT_AVAILABLE);
-    const bool is_library = options.find("-create-library") != std::string::npos;
-    auto request = build_request(context_->device(),
-                                 is_library ? BuildGoal::Library : BuildGoal::Executable, options);
-    request.modules = std::move(modules);
-    return build_module(request);
-  });
+void Program::link(Devices devices, const std::string& options,
+                   std::span<const std::shared_ptr<Program>> inputs) {
+  const bool is_library = options.find("-create-library") != std::string::npos;
+  run_builds(devices, options, {CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE},
+             [&](const Build& build) {
+               require_compiler(CL_LINKER_NOT_AVAILABLE);
+               auto request = build_request(
+                   *build.device, is_library ? BuildGoal::Library : BuildGoal::Executable, options);
+               for (const auto& input : inputs) {
+                 const auto module = input->state(*build.device).module;
+                 require(module != nullptr, CL_INVALID_OPERATION, "an input has been built again");
+                 request.modules.push_back(module->module);
+               }
+               return build_module(request);
+             });
 }
 
-std::shared_ptr<const Bytes> Program::binary() {
+// Generating code takes long, and launches need the lock.
+std::shared_ptr<const Bytes> Program::binary(const Device& device) {
+  Build& build = builds_[index_of(device)];
+  std::unique_lock lock(mutex_);
+  while (!build.binary) {
+    const auto module = build.state.module;
+    lock.unlock();
+    auto bytes =
+        std::make_shared<const Bytes>(module ? export_binary(*build.device, module) : Bytes());
+    lock.lock();
+    if (!build.binary && build.state.module == module)
+      build.binary = std::move(bytes);
+  }
+  return build.binary;
+}
+
+std::shared_ptr<Executable> Program::executable(const Device& device) const {
   const std::scoped_lock lock(mutex_);
-  if (!binary_)
-    binary_ = std::make_shared<const Bytes>(
-        state_.module ? export_binary(context_->device(), state_.module) : Bytes());
-  return binary_;
+  for (const Device* whole = &device; whole != nullptr; whole = whole->parent())
+    for (const Build& build : builds_)
+      if (build.device.get() == whole && is_usable(build.state))
+        return build.state.executable;
+  fail(CL_INVALID_PROGRAM_EXECUTABLE,
+       "the program has not been built into an executable for this device");
 }
 
-std::shared_ptr<Executable> Program::executable() const {
+std::vector<std::shared_ptr<Executable>> Program::executables() const {
+  std::vector<std::shared_ptr<Executable>> found;
   const std::scoped_lock lock(mutex_);
-  require(state_.executable && state_.status == CL_BUILD_SUCCESS, CL_INVALID_PROGRAM_EXECUTABLE,
+  for (const Build& build : builds_)
+    if (is_usable(build.state) && std::ranges::count(found, build.state.executable) == 0)
+      found.push_back(build.state.executable);
+  require(!found.empty(), CL_INVALID_PROGRAM_EXECUTABLE,
           "the program has not been built into an executable");
-  return state_.executable;
+  return found;
 }
 
 } // namespace tenon::runtime

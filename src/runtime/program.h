@@ -4,10 +4,12 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "runtime/executable.h"
+#include "runtime/function_ref.h"
 
 namespace tenon::runtime {
 
@@ -28,7 +30,9 @@ Bytes export_binary(Device& device, const std::shared_ptr<const Module>& module)
 
 class Program : public Counted<Program>, public _cl_program {
 public:
-  // All that a build changes.
+  using Devices = std::span<Device* const>;
+
+  // All that a build for one device changes.
   struct State {
     cl_build_status status = CL_BUILD_NONE;
     std::string options;
@@ -37,46 +41,70 @@ public:
     std::shared_ptr<Executable> executable;
   };
 
-  // Without source, it is for link().
-  Program(Context& context, std::optional<std::string> source);
+  // Without source, it is for load() or link().
+  Program(Context& context, std::vector<Device*> devices, std::optional<std::string> source);
   Program(Context& context, ByteView binary);
 
   Context& context() const { return *context_; }
+  const std::vector<Device*>& devices() const { return devices_; }
   const std::optional<std::string>& source() const { return source_; }
-  State state() const;
+  // Here and below, a sub-device that is not one of the program's stands for its parent.
+  State state(const Device& device) const;
+  State state() const { return state(*devices_.front()); }
 
-  // These throw when they fail, with the log in the state.
-  void build(const std::string& options);
-  void compile(const std::string& options, std::vector<formats::SourceFile> headers);
-  void link(const std::string& options, std::vector<Bytes> modules);
+  // Gives a new program its binary for one device.
+  void load(const Device& device, ByteView binary);
+
+  // These throw when they fail for any device, with the log in its state.
+  void build(Devices devices, const std::string& options);
+  void build(const std::string& options) { build(devices_, options); }
+  void compile(Devices devices, const std::string& options,
+               const std::vector<formats::SourceFile>& headers);
+  void link(Devices devices, const std::string& options,
+            std::span<const std::shared_ptr<Program>> inputs);
 
   // Empty if there is none yet.
-  std::shared_ptr<const Bytes> binary();
+  std::shared_ptr<const Bytes> binary(const Device& device);
 
-  // Throws unless it has been built.
-  std::shared_ptr<Executable> executable() const;
+  // These throw unless it has been built. Devices with one root share an executable where they
+  // can, and the list has each once.
+  std::shared_ptr<Executable> executable(const Device& device) const;
+  std::vector<std::shared_ptr<Executable>> executables() const;
+  std::shared_ptr<Executable> executable() const { return executables().front(); }
+
   // It cannot be built again while it has kernels.
   void add_kernel() { ++kernel_count_; }
   void remove_kernel() { --kernel_count_; }
 
 private:
+  struct Build {
+    std::shared_ptr<Device> device;
+    std::shared_ptr<const Module> loaded; // What the application's binary held.
+    State state;
+    std::shared_ptr<const Bytes> binary;
+  };
+
   struct FailureCodes {
     cl_int options;
     cl_int other;
   };
 
-  template <class Make>
-  void run_build(const std::string& options, FailureCodes codes, const Make& make);
-  BuildResult adapt_binary() const;
+  using Make = FunctionRef<BuildResult(const Build&)>;
+
+  size_t index_of(const Device& device) const;
+  std::vector<Build*> start_builds(Devices devices);
+  void run_builds(Devices devices, const std::string& options, FailureCodes codes, Make make);
+  cl_int run_build(const Build& build, FailureCodes codes, Make make, State& next);
+  formats::BuildRequest source_request(const Device& device, formats::BuildGoal goal,
+                                       const std::string& options) const;
 
   std::shared_ptr<Context> context_;
+  std::vector<Device*> devices_;
   std::optional<std::string> source_;
-  std::shared_ptr<const Module> loaded_; // What the application's binary held.
   std::atomic<uint32_t> kernel_count_ = 0;
 
-  mutable std::mutex mutex_;
-  State state_;
-  std::shared_ptr<const Bytes> binary_;
+  mutable std::mutex mutex_; // For the states and binaries.
+  std::vector<Build> builds_;
 };
 
 } // namespace tenon::runtime

@@ -17,9 +17,10 @@ std::unordered_set<Queue*>& all_queues() {
 
 } // namespace
 
-Queue::Queue(Context& context, cl_command_queue_properties flags,
+Queue::Queue(Context& context, Device& device, cl_command_queue_properties flags,
              std::vector<cl_queue_properties> properties)
-    : context_(context.shared_from_this()), flags_(flags), properties_(std::move(properties)) {
+    : context_(context.shared_from_this()), device_(device.shared_from_this()), flags_(flags),
+      properties_(std::move(properties)) {
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, abandon_commands_after_fork);
   const std::scoped_lock lock(runtime_mutex());

@@ -16,11 +16,14 @@ inline constexpr cl_command_queue_properties supported_queue_properties =
 // Commands start as soon as they may, so there is never anything to flush.
 class Queue : public Counted<Queue>, public _cl_command_queue {
 public:
-  Queue(Context& context, cl_command_queue_properties flags,
+  Queue(Context& context, Device& device, cl_command_queue_properties flags,
         std::vector<cl_queue_properties> properties);
   ~Queue();
 
   Context& context() const { return *context_; }
+  Device& device() const { return *device_; }
+  // What its commands give their work to.
+  Stream& stream() const { return *device_; }
   cl_command_queue_properties flags() const { return flags_; }
   const std::vector<cl_queue_properties>& properties() const { return properties_; }
   bool profiles() const { return (flags_ & CL_QUEUE_PROFILING_ENABLE) != 0; }
@@ -42,6 +45,7 @@ private:
   void visit_frontier(const Visit& visit) const;
 
   std::shared_ptr<Context> context_;
+  std::shared_ptr<Device> device_;
   std::atomic<cl_command_queue_properties> flags_;
   std::vector<cl_queue_properties> properties_;
 

@@ -49,6 +49,8 @@ runtime::DeviceInfo describe_machine() {
       .compute_units = runtime::thread_count(),
       .vector_bytes = has("avx512f") ? 64U : (has("avx2") ? 32U : 16U),
       .max_group_size = abi::cpu_max_group_size,
+      .max_group_extent = {abi::cpu_max_group_size, abi::cpu_max_group_size,
+                           abi::cpu_max_group_size},
       .group_size_multiple = 64,
       .global_bytes = memory,
       .max_allocation_bytes = memory / 2,
@@ -112,8 +114,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<runtime::Device> create_device() {
-  return std::make_unique<CpuDevice>();
+std::shared_ptr<runtime::Device> create_device() {
+  return std::make_shared<CpuDevice>();
 }
 
 } // namespace tenon::devices::cpu

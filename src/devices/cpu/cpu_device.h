@@ -6,6 +6,6 @@
 
 namespace tenon::devices::cpu {
 
-std::unique_ptr<runtime::Device> create_device();
+std::shared_ptr<runtime::Device> create_device();
 
 } // namespace tenon::devices::cpu

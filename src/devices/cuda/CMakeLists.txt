@@ -1,0 +1,1 @@
+tenon_library(cuda_device LINKS tenon_runtime)

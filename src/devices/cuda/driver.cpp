@@ -1,0 +1,58 @@
+#include "devices/cuda/driver.h"
+
+#include <dlfcn.h>
+
+#include "runtime/environment.h"
+#include "runtime/error.h"
+
+namespace tenon::devices::cuda {
+namespace {
+
+constinit Driver functions{};
+
+template <class Function>
+void find(void* library, Function& function, const char* symbol) {
+  function = reinterpret_cast<Function>(dlsym(library, symbol));
+  runtime::require(function != nullptr, CL_DEVICE_NOT_FOUND, "its driver is too old to have {}",
+                   symbol);
+}
+
+bool load() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr)
+    return false;
+  try {
+#define TENON_FIND(name, symbol, ...) find(library, functions.name, #symbol);
+    TENON_CUDA_FUNCTIONS(TENON_FIND)
+#undef TENON_FIND
+    check(functions.init(0), "start its driver");
+    return true;
+  } catch (const runtime::Error& error) {
+    runtime::log(runtime::LogLevel::Info, fmt::format("CUDA is not used: {}", error.what()));
+    return false;
+  }
+}
+
+} // namespace
+
+bool open_driver() {
+  static const bool is_open = load();
+  return is_open;
+}
+
+const Driver& driver() {
+  return functions;
+}
+
+void refuse(Result result, std::string_view action) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  functions.error_name(result, &name);
+  functions.error_text(result, &text);
+  runtime::fail(result == Result::OutOfMemory ? CL_MEM_OBJECT_ALLOCATION_FAILURE
+                                              : CL_OUT_OF_RESOURCES,
+                "cannot {}: {} ({})", action, text != nullptr ? text : "unknown error",
+                name != nullptr ? name : std::to_string(static_cast<int>(result)));
+}
+
+} // namespace tenon::devices::cuda

@@ -1,0 +1,68 @@
+#include "devices/cuda/gpu.h"
+
+#include <pthread.h>
+
+#include "runtime/error.h"
+
+namespace tenon::devices::cuda {
+namespace {
+
+constinit bool is_forked = false;
+
+} // namespace
+
+Gpu::Gpu(int ordinal) : ordinal_(ordinal) {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+  check(driver().device_get(&handle_, ordinal), "find a GPU");
+  architecture_ = 10 * attribute(Attribute::Major) + attribute(Attribute::Minor);
+}
+
+uint32_t Gpu::attribute(Attribute name) const {
+  int value = 0;
+  check(driver().device_attribute(&value, static_cast<int>(name), handle_), "ask about the GPU");
+  return value;
+}
+
+// The primary one, which a host that uses CUDA itself shares with us.
+ContextHandle Gpu::context() {
+  runtime::require(!is_forked, CL_OUT_OF_RESOURCES,
+                   "a GPU cannot be used in the child of a process that has listed it");
+  if (ContextHandle known = context_.load(std::memory_order_acquire)) [[likely]]
+    return known;
+  const std::scoped_lock lock(mutex_);
+  if (context_ == nullptr) {
+    ContextHandle created = nullptr;
+    check(driver().context_retain(&created, handle_), "create a context on the GPU");
+    context_ = created;
+  }
+  return context_;
+}
+
+Gpu::Scope::Scope(Gpu& gpu) {
+  enter(gpu);
+}
+
+Gpu::Scope::Scope(Gpu& gpu, std::nothrow_t /*tag*/) noexcept {
+  try {
+    enter(gpu);
+  } catch (const std::exception&) {
+    is_entered_ = false;
+  }
+}
+
+void Gpu::Scope::enter(Gpu& gpu) {
+  ContextHandle wanted = gpu.context();
+  check(driver().context_current(&previous_), "use the GPU");
+  must_restore_ = previous_ != wanted;
+  if (must_restore_)
+    check(driver().context_set(wanted), "use the GPU");
+  is_entered_ = true;
+}
+
+Gpu::Scope::~Scope() {
+  if (is_entered_ && must_restore_)
+    driver().context_set(previous_);
+}
+
+} // namespace tenon::devices::cuda
