@@ -14,9 +14,9 @@ namespace {
 constexpr uint32_t address_size = 8;
 
 // In the order of Resource.
-constexpr auto resource_names =
-    std::to_array<std::string_view>({"argument", "printf_data", "printf_index", "metadata",
-                                     "constants", "private_scratch", "fault_report", "variable"});
+constexpr auto resource_names = std::to_array<std::string_view>(
+    {"argument", "printf_data", "printf_index", "metadata", "constants", "private_scratch",
+     "fault_report", "variable", "images"});
 
 class BlockAllocator {
 public:
@@ -54,6 +54,8 @@ std::optional<std::string> assign_bindings(KernelAbi& kernel, std::span<const Re
   for (uint32_t index = 0; index < arguments.size(); ++index) {
     Argument& argument = arguments[index];
     Layout place{.size = address_size, .align = address_size};
+    if (argument.kind == ArgumentKind::Sampler)
+      place = {.size = sizeof(uint32_t), .align = sizeof(uint32_t)};
     try {
       if (argument.kind == ArgumentKind::Value) {
         if (!argument.type)
@@ -66,7 +68,7 @@ std::optional<std::string> assign_bindings(KernelAbi& kernel, std::span<const Re
     }
     argument.offset = block.place(place.size, place.align);
     argument.size = static_cast<uint32_t>(place.size);
-    if (argument.kind == ArgumentKind::Buffer)
+    if (argument.is_bound())
       bindings.push_back({.argument = index, .offset = argument.offset});
   }
 

@@ -20,9 +20,9 @@ struct BindingLimits {
 };
 
 // Given the kernel's name and its arguments' names, kinds and types, fills in each argument's
-// `offset` and `size`, `bindings` and `block_size`. Buffer arguments get the first slots, in order,
-// then come the `internal` resources that the kernel uses, in the order of Resource, and last its
-// `variables` (indices into ProgramAbi::variables).
+// `offset` and `size`, `bindings` and `block_size`. Buffers and images get the first slots, in
+// order, then come the `internal` resources that the kernel uses, in the order of Resource, and
+// last its `variables` (indices into ProgramAbi::variables).
 //
 // Returns the text of a build error, which names the kernel, if something does not fit; the kernel
 // is then unchanged. Throws nothing.

@@ -161,7 +161,10 @@ std::string explain_argument_size(const KernelAbi& kernel, uint32_t index, uint6
     return fmt::format("{} is in local memory, so its size is the number of bytes to allocate, "
                        "and {} will not do",
                        subject, given_size);
-  if (argument.kind == ArgumentKind::Buffer)
+  if (argument.kind == ArgumentKind::Sampler)
+    return fmt::format("{} takes a cl_sampler of {} bytes, but {} bytes were given", subject,
+                       sizeof(void*), given_size);
+  if (argument.is_bound())
     return fmt::format("{} takes a cl_mem of {} bytes, but {} bytes were given; pass "
                        "sizeof(cl_mem), not the size of the data",
                        subject, sizeof(void*), given_size);

@@ -20,7 +20,24 @@ enum class ArgumentKind : uint8_t {
   Value,  // The value itself, in OpenCL C's layout.
   Buffer, // The 64-bit address of a global or constant allocation, or 0.
   Local,  // A 64-bit offset into the work-group's local memory.
+  // The 64-bit address of the pixels. It has a binding and an Allocation, as a buffer has.
+  Image [[maybe_unused]],
+  // 32 bits: OpenCL C's CLK_ flags for coordinates, addressing and filter.
+  Sampler [[maybe_unused]],
 };
+
+enum class ImageType : uint8_t {
+  Image1D,
+  Image1DArray,
+  Image1DBuffer,
+  Image2D,
+  Image2DArray,
+  Image3D,
+  Image2DDepth,
+  Image2DArrayDepth,
+};
+
+enum class ImageAccess : uint8_t { None, ReadOnly, WriteOnly, ReadWrite };
 
 struct Argument {
   std::string name;
@@ -33,6 +50,12 @@ struct Argument {
   TypeRef type;        // The value's type, or the pointee's; null for void or an incomplete type.
   uint32_t offset = 0; // In the argument block.
   uint32_t size = 0;
+  ImageType image_type = ImageType::Image1D; // Of an image.
+  ImageAccess access = ImageAccess::None;    // None for all but images.
+
+  // Whether its place holds an address, and it has a Binding.
+  bool is_bound() const { return kind == ArgumentKind::Buffer || kind == ArgumentKind::Image; }
+  bool has_allocation() const { return is_bound() || kind == ArgumentKind::Local; }
 };
 
 enum class Resource : uint8_t {
@@ -44,6 +67,7 @@ enum class Resource : uint8_t {
   PrivateScratch,
   FaultReport,
   Variable, // A program-scope variable or a named allocation.
+  Images,   // The ImageRecords (records.h).
 };
 
 // One memory resource of a kernel. A target maps its slot to a pointer, descriptor or surface.
@@ -54,8 +78,9 @@ struct Binding {
   uint32_t offset = 0;   // Where the argument block holds its 64-bit address.
 };
 
-// Memory whose size is only known at launch: a pointer argument (global, constant or local) or a
-// variable. Its id is its place in KernelAbi::allocations, and in the metadata table (records.h).
+// Memory whose size is only known at launch: a pointer argument (global, constant or local), an
+// image or a variable. Its id is its place in KernelAbi::allocations, and in the metadata table
+// (records.h).
 struct Allocation {
   std::string name;
   Resource resource = Resource::Argument; // Or Variable.
@@ -106,6 +131,29 @@ struct KernelAbi {
   // Checked mode's own local memory. It is not the user's, and counts against no limit.
   uint64_t checker_local_bytes = 0; // This much of local_bytes.
   uint32_t shadow_per_byte = 0;     // This much more for each byte of a local argument.
+
+  // Sub-groups are runs of this many consecutive linear local ids; 0 on a device without them.
+  uint32_t sub_group_size = 0;
+  uint32_t required_sub_group_size = 0;  // 0 if the kernel asks for none.
+  uint32_t required_sub_group_count = 0; // Likewise; only SPIR-V can ask.
+  bool uses_sub_groups = false;          // If so, uses_groups holds too.
+  bool allows_non_uniform_groups = false;
+  uint32_t max_group_size = 0; // The device's, or the required size's product; 0 in old binaries.
+  // It constructs the program's variables. The driver runs it once, with one work-item, before the
+  // program's first launch, and hides it from users. It is the last kernel, and has no arguments.
+  bool is_initializer = false;
+
+  bool has_debug_info = false;      // -g
+  bool is_unoptimized = false;      // -cl-opt-disable
+  bool may_flush_denormals = false; // -cl-denorms-are-zero
+
+  // Which ImageRecord is an image argument's; given arguments.size(), how many there are.
+  uint32_t image_index(size_t argument) const {
+    uint32_t images = 0;
+    for (size_t index = 0; index < argument; ++index)
+      images += arguments[index].kind == ArgumentKind::Image ? 1 : 0;
+    return images;
+  }
 
   // The room that a local argument of `size` bytes takes in local memory.
   uint64_t local_argument_room(uint64_t size) const {

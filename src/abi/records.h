@@ -49,6 +49,25 @@ struct AllocationRecord {
   uint64_t shape[3]; // By default {bytes / element_size, 1, 1}.
 };
 
+// ---- Images ----
+// Resource::Images is one ImageRecord for each image argument, in order. A kernel with an image
+// argument has this resource and Resource::Metadata. An image's AllocationRecord has the pixel's
+// size as its element size, and the shape {width, height, depth or array size}, with 1 for what the
+// image lacks. So pixel (x, y, z) lies at x * element_size + y * row_pitch + z * slice_pitch, where
+// z is the layer of any array, a one-dimensional one too.
+
+// As in cl_image_format, whose values are also OpenCL C's.
+struct ImageFormat {
+  uint32_t channel_order;
+  uint32_t channel_type;
+};
+
+struct ImageRecord {
+  uint64_t row_pitch; // In bytes.
+  uint64_t slice_pitch;
+  ImageFormat format;
+};
+
 // ---- Checked mode ----
 // Resource::FaultReport is a FaultReport. Before a launch the driver zeroes it; afterwards it need
 // only look further, and zero it again, if `total` is not 0.

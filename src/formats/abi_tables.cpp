@@ -116,12 +116,17 @@ abi::Extent unpack_extent(const flatbuffers::Vector<uint64_t>* vector) {
   return extent;
 }
 
+// For a field that early binaries lack.
+abi::Extent unpack_extent_or_zeros(const flatbuffers::Vector<uint64_t>* vector) {
+  return vector != nullptr ? unpack_extent(vector) : abi::Extent{};
+}
+
 bool fits(uint64_t offset, uint64_t size, uint64_t room) {
   return offset <= room && size <= room - offset;
 }
 
 abi::Resource unpack_resource(uint8_t value) {
-  return to_enum(value, abi::Resource::Variable, "resource");
+  return to_enum(value, abi::Resource::Images, "resource");
 }
 
 abi::PrintfArgument unpack_printf_argument(const schema::PrintfArgument& table) {
@@ -140,12 +145,13 @@ void check_indices(const abi::KernelAbi& kernel) {
   for (const abi::Argument& argument : kernel.arguments) {
     require(fits(argument.offset, argument.size, kernel.block_size),
             "an argument lies outside the argument block");
-    require(argument.kind == abi::ArgumentKind::Value || argument.size == sizeof(uint64_t),
+    require(!argument.has_allocation() || argument.size == sizeof(uint64_t),
             "a pointer argument is not 64 bits wide");
+    require(argument.kind != abi::ArgumentKind::Sampler || argument.size == sizeof(uint32_t),
+            "a sampler is not 32 bits wide");
   }
   const auto is_pointer = [&](uint32_t index) {
-    return index < kernel.arguments.size() &&
-           kernel.arguments[index].kind != abi::ArgumentKind::Value;
+    return index < kernel.arguments.size() && kernel.arguments[index].has_allocation();
   };
   for (const abi::Binding& binding : kernel.bindings) {
     require(fits(binding.offset, sizeof(uint64_t), kernel.block_size),
@@ -160,6 +166,8 @@ void check_indices(const abi::KernelAbi& kernel) {
     require(allocation.element_size != 0, "an allocation's elements have no size");
   }
   require(kernel.checker_local_bytes <= kernel.local_bytes, "local memory does not add up");
+  require(kernel.sub_group_size == 0 || std::has_single_bit(kernel.sub_group_size),
+          "the size of a sub-group is not a power of two");
 }
 
 void check_variable_indices(const abi::ProgramAbi& program) {
@@ -217,10 +225,10 @@ Offset<schema::KernelAbi> pack(Builder& builder, const abi::KernelAbi& kernel) {
   const auto arguments = pack_each(builder, kernel.arguments, [&](const abi::Argument& argument) {
     const uint32_t type = types.add(argument.type);
     const auto name = builder.CreateString(argument.name);
-    return schema::CreateArgument(builder, name, builder.CreateString(argument.type_name),
-                                  number(argument.kind), number(argument.space), argument.is_const,
-                                  argument.is_volatile, argument.is_restrict, type, argument.offset,
-                                  argument.size);
+    return schema::CreateArgument(
+        builder, name, builder.CreateString(argument.type_name), number(argument.kind),
+        number(argument.space), argument.is_const, argument.is_volatile, argument.is_restrict, type,
+        argument.offset, argument.size, number(argument.image_type), number(argument.access));
   });
   const auto type_tables = types.finish();
   const auto bindings = pack_each(builder, kernel.bindings, [&](const abi::Binding& binding) {
@@ -244,10 +252,13 @@ Offset<schema::KernelAbi> pack(Builder& builder, const abi::KernelAbi& kernel) {
   Offset<flatbuffers::Vector<uint64_t>> group_size;
   if (kernel.required_group_size)
     group_size = pack_extent(builder, *kernel.required_group_size);
-  return schema::CreateKernelAbi(builder, name, attributes, type_tables, arguments, bindings,
-                                 kernel.block_size, kernel.local_bytes, kernel.private_bytes,
-                                 group_size, kernel.uses_groups, allocations, calls,
-                                 kernel.checker_local_bytes, kernel.shadow_per_byte);
+  return schema::CreateKernelAbi(
+      builder, name, attributes, type_tables, arguments, bindings, kernel.block_size,
+      kernel.local_bytes, kernel.private_bytes, group_size, kernel.uses_groups, allocations, calls,
+      kernel.checker_local_bytes, kernel.shadow_per_byte, kernel.sub_group_size,
+      kernel.required_sub_group_size, kernel.required_sub_group_count, kernel.uses_sub_groups,
+      kernel.allows_non_uniform_groups, kernel.is_initializer, kernel.has_debug_info,
+      kernel.is_unoptimized, kernel.may_flush_denormals, kernel.max_group_size);
 }
 
 abi::KernelAbi unpack(const schema::KernelAbi& table) {
@@ -258,20 +269,33 @@ abi::KernelAbi unpack(const schema::KernelAbi& table) {
                         .private_bytes = table.private_bytes(),
                         .uses_groups = table.uses_groups(),
                         .checker_local_bytes = table.checker_local_bytes(),
-                        .shadow_per_byte = table.shadow_per_byte()};
+                        .shadow_per_byte = table.shadow_per_byte(),
+                        .sub_group_size = table.sub_group_size(),
+                        .required_sub_group_size = table.required_sub_group_size(),
+                        .required_sub_group_count = table.required_sub_group_count(),
+                        .uses_sub_groups = table.uses_sub_groups(),
+                        .allows_non_uniform_groups = table.allows_non_uniform_groups(),
+                        .max_group_size = table.max_group_size(),
+                        .is_initializer = table.is_initializer(),
+                        .has_debug_info = table.has_debug_info(),
+                        .is_unoptimized = table.is_unoptimized(),
+                        .may_flush_denormals = table.may_flush_denormals()};
   const TypeReader types(table.types());
   kernel.arguments = unpack_each(table.arguments(), [&](const schema::Argument& argument) {
     return abi::Argument{
         .name = text(argument.name()),
         .type_name = text(argument.type_name()),
-        .kind = to_enum(argument.kind(), abi::ArgumentKind::Local, "kind of argument"),
+        .kind = to_enum(argument.kind(), abi::ArgumentKind::Sampler, "kind of argument"),
         .space = to_enum(argument.space(), abi::AddressSpace::Generic, "address space"),
         .is_const = argument.is_const(),
         .is_volatile = argument.is_volatile(),
         .is_restrict = argument.is_restrict(),
         .type = types[argument.type()],
         .offset = argument.offset(),
-        .size = argument.size()};
+        .size = argument.size(),
+        .image_type =
+            to_enum(argument.image_type(), abi::ImageType::Image2DArrayDepth, "type of image"),
+        .access = to_enum(argument.access(), abi::ImageAccess::ReadWrite, "access to an image")};
   });
   kernel.bindings = unpack_each(table.bindings(), [](const schema::Binding& binding) {
     return abi::Binding{unpack_resource(binding.resource()), binding.slot(), binding.argument(),
@@ -317,9 +341,13 @@ Offset<schema::Variant> pack(Builder& builder, const abi::Variant& variant) {
   uint8_t long_dimensions = 0;
   for (size_t dimension = 0; dimension < variant.is_long.size(); ++dimension)
     long_dimensions |= variant.is_long[dimension] ? 1U << dimension : 0;
-  return schema::CreateVariant(builder, variant.small_ids, variant.no_alias,
-                               pack_extent(builder, variant.group_size), fixed, variant.is_draft,
-                               long_dimensions);
+  const auto group_size = pack_extent(builder, variant.group_size);
+  const auto items_per_thread = pack_extent(builder, variant.items_per_thread);
+  const auto global_size = pack_extent(builder, variant.global_size);
+  return schema::CreateVariant(builder, variant.small_ids, variant.no_alias, group_size, fixed,
+                               variant.is_draft, long_dimensions, variant.bypasses_cache,
+                               items_per_thread, variant.plain_range, variant.aligned_buffers,
+                               global_size);
 }
 
 abi::Variant unpack(const schema::Variant& table) {
@@ -335,7 +363,12 @@ abi::Variant unpack(const schema::Variant& table) {
                                                                      bytes(argument.value())};
                                          }),
           .is_draft = table.is_draft(),
-          .is_long = {is_long(0), is_long(1), is_long(2)}};
+          .is_long = {is_long(0), is_long(1), is_long(2)},
+          .bypasses_cache = table.bypasses_cache(),
+          .items_per_thread = unpack_extent_or_zeros(table.items_per_thread()),
+          .plain_range = table.plain_range(),
+          .aligned_buffers = table.aligned_buffers(),
+          .global_size = unpack_extent_or_zeros(table.global_size())};
 }
 
 Offset<schema::CpuFootprint> pack(Builder& builder, const abi::CpuFootprint& footprint) {
@@ -352,6 +385,17 @@ abi::CpuFootprint unpack(const schema::CpuFootprint& table) {
           .whole_group_lives = table.whole_group_lives(),
           .stack_bytes = table.stack_bytes(),
           .lane_dimension = table.lane_dimension()};
+}
+
+Offset<schema::GpuFootprint> pack(Builder& builder, const abi::GpuFootprint& footprint) {
+  const auto items_per_thread = pack_extent(builder, footprint.items_per_thread);
+  return schema::CreateGpuFootprint(builder, items_per_thread,
+                                    pack_extent(builder, footprint.block), footprint.shared_bytes);
+}
+
+abi::GpuFootprint unpack(const schema::GpuFootprint& table) {
+  return {unpack_extent(table.items_per_thread()), unpack_extent(table.block()),
+          table.shared_bytes()};
 }
 
 Bytes encode_abi(const abi::ProgramAbi& program) {

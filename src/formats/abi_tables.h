@@ -19,5 +19,7 @@ abi::KernelAbi unpack(const schema::KernelAbi& table);
 abi::ProgramAbi unpack(const schema::ProgramAbi& table);
 abi::Variant unpack(const schema::Variant& table);
 abi::CpuFootprint unpack(const schema::CpuFootprint& table);
+flat::Offset<schema::GpuFootprint> pack(flat::Builder& builder, const abi::GpuFootprint& footprint);
+abi::GpuFootprint unpack(const schema::GpuFootprint& table);
 
 } // namespace tenon::formats

@@ -50,6 +50,12 @@ inline Bytes bytes(const flatbuffers::Vector<uint8_t>* vector) {
   return vector != nullptr ? Bytes(vector->data(), vector->data() + vector->size()) : Bytes();
 }
 
+template <class Number>
+std::vector<Number> numbers(const flatbuffers::Vector<Number>* vector) {
+  return vector != nullptr ? std::vector<Number>(vector->begin(), vector->end())
+                           : std::vector<Number>();
+}
+
 template <class Items, class Pack>
 auto pack_each(Builder& builder, const Items& items, const Pack& pack) {
   std::vector<decltype(pack(*items.begin()))> offsets;

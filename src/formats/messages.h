@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -19,6 +20,14 @@ namespace tenon::formats {
 struct Features {
   std::vector<std::string> extensions; // "cl_khr_fp64"
   std::vector<std::string> c_features; // "__opencl_c_fp64"
+
+  uint32_t sub_group_size = 0;           // Unless a kernel asks for another; 0 without sub-groups.
+  std::vector<uint32_t> sub_group_sizes; // Those that a kernel may ask for.
+  uint32_t max_group_size = 0;           // In work-items.
+  bool has_non_uniform_groups = false;
+  uint32_t version = 300; // __OPENCL_VERSION__: 300 or 310.
+
+  bool operator==(const Features&) const = default;
 };
 
 enum class CheckLevel : uint8_t { Off, Bounds, Races };
@@ -35,9 +44,20 @@ struct SourceFile {
   std::string text;
 };
 
+// As clSetProgramSpecializationConstant gives it.
+struct Specialization {
+  uint32_t id = 0;
+  Bytes value;
+};
+
+struct SpirvModule {
+  Bytes code;
+  std::vector<Specialization> specializations; // Of two with one id, the later holds.
+};
+
 enum class BuildGoal : uint8_t { Object, Library, Executable };
 
-// Compiles each source, and links the results with each module.
+// Compiles each source and SPIR-V module, and links the results with each module.
 struct BuildRequest {
   std::vector<SourceFile> sources;
   std::vector<SourceFile> headers; // clCompileProgram's input headers.
@@ -47,6 +67,7 @@ struct BuildRequest {
   BuildGoal goal = BuildGoal::Executable;
   Features features;
   Settings settings;
+  std::vector<SpirvModule> spirv;
 };
 
 enum class Outcome : uint8_t { Success, InvalidOptions, Failure };
@@ -68,9 +89,30 @@ struct BuildReply {
   bool repeatable = true; // False if the source used __DATE__, __TIME__ or __TIMESTAMP__.
 };
 
+// Validates a SPIR-V module, and lists its specialisation constants.
+struct InspectRequest {
+  Bytes spirv;
+};
+
+struct SpecializationConstant {
+  uint32_t id = 0;
+  uint32_t size = 0; // 1 for a boolean.
+};
+
+struct InspectReply {
+  Outcome outcome = Outcome::Failure;
+  std::string log;
+  std::vector<SpecializationConstant> constants;
+};
+
 struct CpuTarget {
   std::string name;   // An LLVM CPU name; empty for the machine that the compiler runs on.
   uint32_t width = 0; // Work-items that run together (TENON_WIDTH); 0 leaves it to the compiler.
+};
+
+struct PtxTarget {
+  std::string architecture; // "sm_90"
+  uint32_t version = 0;     // Of PTX, as in 78 for 7.8; 0 leaves it to the compiler.
 };
 
 // Generates code for one variant of one kernel of an executable module.
@@ -80,6 +122,20 @@ struct GenerateRequest {
   abi::Variant variant;
   CpuTarget target;
   Settings settings;
+  std::optional<PtxTarget> ptx; // If there is one, it is the target.
+  bool explain = false;         // Asks for GenerateReply::remarks.
+};
+
+// What the compiler made of one place in the source.
+struct Remark {
+  std::string file;
+  uint32_t line = 0; // 0 if it is unknown, or the remark is about the whole kernel.
+  uint32_t column = 0;
+  std::string kind; // "gather", "divergent-loop"
+  std::string text;
+  std::string hint; // What the author can do about it; may be empty.
+
+  auto operator<=>(const Remark&) const = default;
 };
 
 struct GenerateReply {
@@ -88,9 +144,12 @@ struct GenerateReply {
   link::Image image; // The symbol with the kernel's name is its abi::CpuEntry.
   abi::CpuFootprint footprint;
   std::vector<std::string> cpu_features; // All that the target has, by LLVM's names.
+  Bytes gpu_code; // In place of `image`: PTX text, or what the GPU's driver made of it.
+  abi::GpuFootprint gpu_footprint;
+  std::vector<Remark> remarks;
 };
 
-using Request = std::variant<BuildRequest, GenerateRequest>;
-using Reply = std::variant<BuildReply, GenerateReply>;
+using Request = std::variant<BuildRequest, GenerateRequest, InspectRequest>;
+using Reply = std::variant<BuildReply, GenerateReply, InspectReply>;
 
 } // namespace tenon::formats

@@ -37,7 +37,7 @@ flat::Offset<schema::NativeImage> pack_image(flat::Builder& builder, const Nativ
   const auto image = pack(builder, native.image);
   const auto footprint = pack(builder, native.footprint);
   return schema::CreateNativeImage(builder, native.kernel, target, native.revision, needs, variant,
-                                   image, footprint);
+                                   image, footprint, builder.CreateVector(native.gpu_code));
 }
 
 std::vector<std::string>
@@ -52,6 +52,7 @@ NativeImage unpack_image(const schema::NativeImage& table) {
   native.image = unpack(flat::present(table.image(), "an image's code"));
   if (table.footprint() != nullptr)
     native.footprint = unpack(*table.footprint());
+  native.gpu_code = flat::bytes(table.gpu_code());
   return native;
 }
 
@@ -64,14 +65,18 @@ Bytes encode_binary(const ProgramBinary& binary) {
   const auto options = builder.CreateString(binary.options);
   const auto extensions = builder.CreateVectorOfStrings(binary.features.extensions);
   const auto c_features = builder.CreateVectorOfStrings(binary.features.c_features);
+  const Features& features = binary.features;
+  const auto sub_group_sizes = builder.CreateVector(features.sub_group_sizes);
   const auto module = builder.CreateVector(binary.module);
   const auto abi = pack(builder, binary.abi);
   const auto images = flat::pack_each(
       builder, binary.images, [&](const NativeImage& image) { return pack_image(builder, image); });
   Bytes bytes = flat::finish(
-      builder, schema::CreateProgramBinary(builder, flat::number(binary.kind), version, compiler,
-                                           options, extensions, c_features,
-                                           flat::number(binary.check), module, abi, images));
+      builder,
+      schema::CreateProgramBinary(
+          builder, flat::number(binary.kind), version, compiler, options, extensions, c_features,
+          flat::number(binary.check), module, abi, images, features.sub_group_size, sub_group_sizes,
+          features.max_group_size, features.has_non_uniform_groups, features.version));
 
   Header header{magic, binary_format_version, 0, bytes.size()};
   header.checksum = checksum_of(header, bytes);
@@ -111,7 +116,10 @@ ProgramBinary decode_binary_body(ByteView body) {
                        flat::text(table.version()),
                        flat::text(table.compiler()),
                        flat::text(table.options()),
-                       {texts(table.extensions()), texts(table.c_features())},
+                       {texts(table.extensions()), texts(table.c_features()),
+                        table.sub_group_size(), flat::numbers(table.sub_group_sizes()),
+                        table.max_group_size(), table.has_non_uniform_groups(),
+                        table.opencl_version()},
                        flat::to_enum(table.check(), CheckLevel::Races, "level of checks"),
                        flat::bytes(table.bitcode()),
                        unpack(flat::present(table.abi(), "the binary's ABI")),

@@ -40,16 +40,36 @@ std::string unpack_string(const flatbuffers::String& string) {
   return string.str();
 }
 
+Offset<wire::SpirvModule> pack_spirv(Builder& builder, const SpirvModule& module) {
+  const auto values = pack_each(builder, module.specializations, [&](const Specialization& set) {
+    return wire::CreateSpecialization(builder, set.id, builder.CreateVector(set.value));
+  });
+  return wire::CreateSpirvModule(builder, builder.CreateVector(module.code), values);
+}
+
+SpirvModule unpack_spirv(const wire::SpirvModule& table) {
+  return {bytes(table.code()),
+          unpack_each(table.specializations(), [](const wire::Specialization& set) {
+            return Specialization{set.id(), bytes(set.value())};
+          })};
+}
+
 Offset<wire::BuildRequest> pack_body(Builder& builder, const BuildRequest& request) {
   const auto modules = pack_each(builder, request.modules, [&](const Bytes& module) {
     return wire::CreateModule(builder, builder.CreateVector(module));
   });
+  const auto spirv = pack_each(builder, request.spirv, [&](const SpirvModule& module) {
+    return pack_spirv(builder, module);
+  });
+  const Features& features = request.features;
   return wire::CreateBuildRequest(
       builder, pack_files(builder, request.sources), pack_files(builder, request.headers), modules,
       builder.CreateString(request.options), builder.CreateString(request.working_folder),
-      number(request.goal), builder.CreateVectorOfStrings(request.features.extensions),
-      builder.CreateVectorOfStrings(request.features.c_features),
-      pack_settings(builder, request.settings));
+      number(request.goal), builder.CreateVectorOfStrings(features.extensions),
+      builder.CreateVectorOfStrings(features.c_features), features.sub_group_size,
+      builder.CreateVector(features.sub_group_sizes), features.max_group_size,
+      features.has_non_uniform_groups, features.version, pack_settings(builder, request.settings),
+      spirv);
 }
 
 BuildRequest unpack_body(const wire::BuildRequest& table) {
@@ -61,8 +81,11 @@ BuildRequest unpack_body(const wire::BuildRequest& table) {
           .working_folder = text(table.working_folder()),
           .goal = to_enum(table.goal(), BuildGoal::Executable, "goal"),
           .features = {unpack_each(table.extensions(), unpack_string),
-                       unpack_each(table.c_features(), unpack_string)},
-          .settings = unpack_settings(table.settings())};
+                       unpack_each(table.c_features(), unpack_string), table.sub_group_size(),
+                       numbers(table.sub_group_sizes()), table.max_group_size(),
+                       table.has_non_uniform_groups(), table.opencl_version()},
+          .settings = unpack_settings(table.settings()),
+          .spirv = unpack_each(table.spirv(), unpack_spirv)};
 }
 
 Offset<wire::BuildReply> pack_body(Builder& builder, const BuildReply& reply) {
@@ -87,33 +110,74 @@ BuildReply unpack_body(const wire::BuildReply& table) {
           .repeatable = table.repeatable()};
 }
 
+Offset<wire::InspectRequest> pack_body(Builder& builder, const InspectRequest& request) {
+  return wire::CreateInspectRequest(builder, builder.CreateVector(request.spirv));
+}
+
+Offset<wire::InspectReply> pack_body(Builder& builder, const InspectReply& reply) {
+  const auto constants = pack_each(builder, reply.constants, [&](const auto& constant) {
+    return wire::CreateSpecializationConstant(builder, constant.id, constant.size);
+  });
+  return wire::CreateInspectReply(builder, number(reply.outcome), builder.CreateString(reply.log),
+                                  constants);
+}
+
+InspectReply unpack_body(const wire::InspectReply& table) {
+  return {unpack_outcome(table.outcome()), text(table.log()),
+          unpack_each(table.constants(), [](const wire::SpecializationConstant& constant) {
+            return SpecializationConstant{constant.id(), constant.size()};
+          })};
+}
+
 Offset<wire::GenerateRequest> pack_body(Builder& builder, const GenerateRequest& request) {
+  Offset<wire::PtxTarget> ptx;
+  if (request.ptx)
+    ptx = wire::CreatePtxTarget(builder, builder.CreateString(request.ptx->architecture),
+                                request.ptx->version);
   return wire::CreateGenerateRequest(
       builder, builder.CreateVector(request.module), pack(builder, request.kernel),
       pack(builder, request.variant), builder.CreateString(request.target.name),
-      request.target.width, pack_settings(builder, request.settings));
+      request.target.width, pack_settings(builder, request.settings), ptx, request.explain);
 }
 
 GenerateRequest unpack_body(const wire::GenerateRequest& table) {
+  std::optional<PtxTarget> ptx;
+  if (table.ptx() != nullptr)
+    ptx = {text(table.ptx()->architecture()), table.ptx()->version()};
   return {.module = bytes(table.bitcode()),
           .kernel = unpack(present(table.kernel(), "the kernel's ABI")),
           .variant = unpack(present(table.variant(), "the variant")),
           .target = {text(table.cpu()), table.width()},
-          .settings = unpack_settings(table.settings())};
+          .settings = unpack_settings(table.settings()),
+          .ptx = std::move(ptx),
+          .explain = table.explain()};
 }
 
 Offset<wire::GenerateReply> pack_body(Builder& builder, const GenerateReply& reply) {
-  return wire::CreateGenerateReply(builder, number(reply.outcome), builder.CreateString(reply.log),
-                                   pack(builder, reply.image), pack(builder, reply.footprint),
-                                   builder.CreateVectorOfStrings(reply.cpu_features));
+  const auto remarks = pack_each(builder, reply.remarks, [&](const Remark& remark) {
+    return wire::CreateRemark(builder, builder.CreateString(remark.file), remark.line,
+                              remark.column, builder.CreateString(remark.kind),
+                              builder.CreateString(remark.text), builder.CreateString(remark.hint));
+  });
+  return wire::CreateGenerateReply(
+      builder, number(reply.outcome), builder.CreateString(reply.log), pack(builder, reply.image),
+      pack(builder, reply.footprint), builder.CreateVectorOfStrings(reply.cpu_features),
+      builder.CreateVector(reply.gpu_code), pack(builder, reply.gpu_footprint), remarks);
 }
 
 GenerateReply unpack_body(const wire::GenerateReply& table) {
+  const auto unpack_remark = [](const wire::Remark& remark) {
+    return Remark{text(remark.file()), remark.line(),       remark.column(),
+                  text(remark.kind()), text(remark.text()), text(remark.hint())};
+  };
   return {.outcome = unpack_outcome(table.outcome()),
           .log = text(table.log()),
           .image = unpack(present(table.image(), "the image")),
           .footprint = unpack(present(table.footprint(), "the footprint")),
-          .cpu_features = unpack_each(table.cpu_features(), unpack_string)};
+          .cpu_features = unpack_each(table.cpu_features(), unpack_string),
+          .gpu_code = bytes(table.gpu_code()),
+          .gpu_footprint = unpack(present(table.gpu_footprint(), "the footprint")),
+          .remarks = unpack_each(table.remarks(), unpack_remark)};
 }
 
 template <class Table>
@@ -152,6 +216,8 @@ Request decode_request(ByteView bytes) {
   const wire::Message& message = open_message(bytes);
   if (const auto* build = message.body_as_BuildRequest())
     return unpack_body(*build);
+  if (const auto* inspect = message.body_as_InspectRequest())
+    return InspectRequest{flat::bytes(inspect->spirv())};
   return unpack_body(present(message.body_as_GenerateRequest(), "the request"));
 }
 
@@ -159,6 +225,8 @@ Reply decode_reply(ByteView bytes) {
   const wire::Message& message = open_message(bytes);
   if (const auto* build = message.body_as_BuildReply())
     return unpack_body(*build);
+  if (const auto* inspect = message.body_as_InspectReply())
+    return unpack_body(*inspect);
   return unpack_body(present(message.body_as_GenerateReply(), "the reply"));
 }
 

@@ -43,7 +43,7 @@ void measure_memory(abi::KernelAbi& kernel, const Reach& reach) {
 void list_allocations(abi::KernelAbi& kernel, const Reach& reach,
                       const ProgramVariables& variables) {
   for (const auto [index, argument] : enumerate(kernel.arguments))
-    if (argument.kind != abi::ArgumentKind::Value)
+    if (argument.has_allocation())
       kernel.allocations.push_back({argument.name, abi::Resource::Argument,
                                     static_cast<uint32_t>(index), element_size_of(argument.type)});
   SmallVector<uint32_t> used;

@@ -37,6 +37,10 @@ formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext&
   return cpu::generate(*module, request);
 }
 
+formats::InspectReply run(const formats::InspectRequest&, LLVMContext&) {
+  return {.log = "error: this compiler does not read SPIR-V\n"};
+}
+
 } // namespace
 
 formats::Reply answer(const formats::Request& request, LLVMContext& context) {

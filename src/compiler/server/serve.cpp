@@ -98,17 +98,18 @@ void limit_memory() {
 }
 
 void answer_message(ByteView message) {
-  static const LastWords for_build{formats::BuildReply()};
-  static const LastWords for_generate{formats::GenerateReply()};
+  // In the order of formats::Request.
+  static const std::array<LastWords, std::variant_size_v<formats::Request>> last_words{
+      {{formats::BuildReply()}, {formats::GenerateReply()}, {formats::InspectReply()}}};
 
   formats::Request request;
   try {
     request = formats::decode_request(message);
   } catch (const formats::FormatError& error) {
-    formats::send_message(formats::compiler_socket, for_build.saying(error.what()));
+    formats::send_message(formats::compiler_socket, last_words.front().saying(error.what()));
     return;
   }
-  unanswered = std::holds_alternative<formats::BuildRequest>(request) ? &for_build : &for_generate;
+  unanswered = &last_words[request.index()];
   set_time_limit(cpu_seconds_limit);
   llvm::LLVMContext context; // Destroyed after the reply has left.
   const Bytes reply = formats::encode(answer(request, context));
