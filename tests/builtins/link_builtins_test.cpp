@@ -18,7 +18,7 @@ namespace {
 using namespace llvm;
 
 // Those that x86 does inline, in vectors too.
-bool is_allowed(Intrinsic::ID id, const MathMode& mode) {
+bool is_allowed(Intrinsic::ID id, const LibraryMode& mode) {
   using enum Intrinsic::IndependentIntrinsics;
   if (id == fma)
     return mode.has_fma;
@@ -33,7 +33,7 @@ bool is_allowed(Intrinsic::ID id, const MathMode& mode) {
 
 struct Case {
   const char* standard;
-  MathMode mode;
+  LibraryMode mode;
 };
 
 class EveryOverload : public testing::TestWithParam<Case> {};

@@ -16,34 +16,13 @@ constexpr unsigned global_mem_fence = 2;
 // Emits one operation, and returns its result or null.
 using Emit = function_ref<Value*(AtomicOrdering, SyncScope::ID)>;
 
-// Orders and scopes are arguments, but LLVM wants constants. So each choice gets a block, and
-// inlining keeps the one that a constant argument selects.
-Value* choose(Body& b, Value* condition, function_ref<Value*(bool)> emit) {
-  if (const auto* known = dyn_cast<ConstantInt>(condition))
-    return emit(known->isOne());
-  const std::array blocks{b.new_block(), b.new_block()};
-  BasicBlock* join = b.new_block();
-  b.CreateCondBr(condition, blocks[1], blocks[0]);
-  PHINode* merged = nullptr;
-  for (const bool holds : {false, true}) {
-    b.SetInsertPoint(blocks[holds ? 1 : 0]);
-    if (Value* result = emit(holds)) {
-      if (merged == nullptr)
-        merged = PHINode::Create(result->getType(), 2, "", join);
-      merged->addIncoming(result, b.GetInsertBlock());
-    }
-    b.CreateBr(join);
-  }
-  b.SetInsertPoint(join);
-  return merged;
-}
-
+// Orders and scopes are arguments, but LLVM wants constants.
 Value* choose_order(Body& b, Value* order, ArrayRef<AtomicOrdering> candidates,
                     function_ref<Value*(AtomicOrdering)> emit) {
   if (candidates.empty())
     return emit(SequentiallyConsistent);
   Value* is_first = b.CreateICmpEQ(order, b.getInt32(to_underlying(toCABI(candidates[0]))));
-  return choose(b, is_first, [&](bool first) {
+  return b.choose(is_first, [&](bool first) {
     return first ? emit(candidates[0]) : choose_order(b, order, candidates.drop_front(), emit);
   });
 }
@@ -71,7 +50,7 @@ Value* ordered(Body& b, unsigned operands, ArrayRef<AtomicOrdering> allowed, Emi
   if (b.args.size() == operands)
     return emit(SequentiallyConsistent, SyncScope::System);
   const bool has_scope = b.args.size() > operands + orders;
-  return choose(b, has_scope ? is_within_group(b, b.args.back()) : b.getFalse(), [&](bool narrow) {
+  return b.choose(has_scope ? is_within_group(b, b.args.back()) : b.getFalse(), [&](bool narrow) {
     return choose_order(b, b.args[operands], allowed, [&](AtomicOrdering order) {
       // A relaxed access to local memory concerns nobody outside the group.
       return emit(order, sync_scope(b, narrow || (order == Monotonic && is_local(b))));
@@ -157,11 +136,8 @@ Value* compare_exchange(Body& b) {
   Value* exchanged = b.CreateICmpEQ(found, expected);
   // Others may be reading a shared `expected`; a private one is as well written unchanged.
   const bool is_private = b.y()->getType()->getPointerAddressSpace() == 0;
-  choose(b, is_private ? b.getFalse() : exchanged, [&](bool keep) -> Value* {
-    if (!keep)
-      b.CreateAlignedStore(found, b.y(), alignment(b));
-    return nullptr;
-  });
+  b.only_if(is_private ? b.getTrue() : b.CreateNot(exchanged),
+            [&] { b.CreateAlignedStore(found, b.y(), alignment(b)); });
   return exchanged;
 }
 
@@ -194,12 +170,12 @@ Value* spares_global_memory(Body& b) {
 // OpenCL 1.x knows no scopes, and its programs use these fences between groups.
 template <AtomicOrdering order>
 Value* legacy_fence(Body& b) {
-  return choose(b, spares_global_memory(b), [&](bool narrow) { return fence(b, order, narrow); });
+  return b.choose(spares_global_memory(b), [&](bool narrow) { return fence(b, order, narrow); });
 }
 
 Value* work_item_fence(Body& b) {
   Value* within_group = b.CreateOr(spares_global_memory(b), is_within_group(b, b.z()));
-  return choose(b, within_group, [&](bool narrow) {
+  return b.choose(within_group, [&](bool narrow) {
     return choose_order(b, b.y(), for_update,
                         [&](AtomicOrdering order) { return fence(b, order, narrow); });
   });
@@ -242,9 +218,18 @@ constexpr Overloads table[] = {
 
 } // namespace
 
+void fence_beyond_sub_group(Body& body, Value* scope) {
+  Value* is_narrow = body.CreateOr(body.CreateICmpEQ(scope, body.getInt32(memory_scope_work_item)),
+                                   body.CreateICmpEQ(scope, body.getInt32(memory_scope_sub_group)));
+  body.only_if(body.CreateNot(is_narrow), [&] {
+    body.choose(is_within_group(body, scope),
+                [&](bool narrow) { return fence(body, AcquireRelease, narrow); });
+  });
+}
+
 void fence_beyond_group(Body& body, Value* scope) {
-  choose(body, is_within_group(body, scope),
-         [&](bool narrow) { return fence(body, narrow ? Monotonic : AcquireRelease, false); });
+  body.choose(is_within_group(body, scope),
+              [&](bool narrow) { return fence(body, narrow ? Monotonic : AcquireRelease, false); });
 }
 
 std::span<const Overloads> atomic_overloads() {

@@ -91,6 +91,42 @@ Value* Body::call_by_lane(StringRef name, ArrayRef<Value*> arguments) {
   return from_lanes(results);
 }
 
+Value* Body::by_lane(Value* value, function_ref<Value*(Value*)> compute) {
+  const auto* vector = dyn_cast<FixedVectorType>(value->getType());
+  SmallVector<Value*, 16> results(vector != nullptr ? vector->getNumElements() : 1);
+  for (unsigned index = 0; index < results.size(); ++index)
+    results[index] = compute(lane(value, index));
+  return from_lanes(results);
+}
+
+Value* Body::choose(Value* condition, function_ref<Value*(bool)> emit) {
+  if (const auto* known = dyn_cast<ConstantInt>(condition))
+    return emit(known->isOne());
+  const std::array blocks{new_block(), new_block()};
+  BasicBlock* join = new_block();
+  CreateCondBr(condition, blocks[1], blocks[0]);
+  PHINode* merged = nullptr;
+  for (const bool holds : {false, true}) {
+    SetInsertPoint(blocks[holds ? 1 : 0]);
+    if (Value* result = emit(holds)) {
+      if (merged == nullptr)
+        merged = PHINode::Create(result->getType(), 2, "", join);
+      merged->addIncoming(result, GetInsertBlock());
+    }
+    CreateBr(join);
+  }
+  SetInsertPoint(join);
+  return merged;
+}
+
+void Body::only_if(Value* condition, function_ref<void()> emit) {
+  choose(condition, [&](bool holds) -> Value* {
+    if (holds)
+      emit();
+    return nullptr;
+  });
+}
+
 BasicBlock* Body::new_block() {
   return BasicBlock::Create(getContext(), "", GetInsertBlock()->getParent());
 }

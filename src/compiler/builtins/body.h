@@ -25,7 +25,7 @@ public:
   llvm::Value* y() const { return args[1]; }
   llvm::Value* z() const { return args[2]; }
   bool is_signed() const { return generic.is(signed_integers); }
-  const MathMode& mode() const { return library_.mode(); }
+  const LibraryMode& mode() const { return library_.mode(); }
 
   llvm::Type* type_of(const Parameter& parameter);
 
@@ -51,7 +51,15 @@ public:
   llvm::Value* call(llvm::Function* callee, llvm::ArrayRef<llvm::Value*> arguments);
   llvm::Value* call_by_lane(llvm::StringRef name, llvm::ArrayRef<llvm::Value*> arguments);
 
+  llvm::Value* by_lane(llvm::Value* value, llvm::function_ref<llvm::Value*(llvm::Value*)> compute);
+
+  // Gives each outcome a block, and merges their results, if they have any. A constant condition
+  // needs no blocks; inlining keeps only the one that a constant argument selects.
+  llvm::Value* choose(llvm::Value* condition, llvm::function_ref<llvm::Value*(bool)> emit);
+  void only_if(llvm::Value* condition, llvm::function_ref<void()> emit);
+
   llvm::BasicBlock* new_block();
+  llvm::Module& module() const { return *GetInsertBlock()->getModule(); }
 
 private:
   Library& library_;
@@ -71,7 +79,7 @@ struct Overloads {
   //   N  as many ints, or one                 z  size_t
   //   U  as many integers of the same size    i  int or uint
   //   V  any vector of such integers          b  char4 or uchar4
-  //   e  an enumeration or event_t
+  //   m  uint4                                e  an enumeration or event_t
   // Parameters after a `|` may be left out. Scalars given for `S` and `N` reach the generator as
   // vectors.
   llvm::StringRef pattern;
@@ -82,17 +90,20 @@ struct Overloads {
 };
 
 std::span<const Overloads> atomic_overloads();
+std::span<const Overloads> collective_overloads();
 std::span<const Overloads> conversion_overloads();
 std::span<const Overloads> integer_overloads();
 std::span<const Overloads> math_overloads();
 std::span<const Overloads> memory_overloads();
 std::span<const Overloads> relational_overloads();
+std::span<const Overloads> sub_group_overloads();
 std::span<const Overloads> work_group_overloads();
 
 // Between floating-point types, with the rounding asked for (conversions.cpp).
 llvm::Value* convert_real(Body& body, llvm::Value* value, llvm::Type* scalar, Rounding rounding);
 
-// A fence, if the `memory_scope` is wider than the work-group (atomics.cpp).
+// A fence, if the `memory_scope` is wider than the sub-group or the work-group (atomics.cpp).
+void fence_beyond_sub_group(Body& body, llvm::Value* scope);
 void fence_beyond_group(Body& body, llvm::Value* scope);
 
 } // namespace tenon::compiler::builtins

@@ -18,7 +18,7 @@ namespace {
 using namespace llvm;
 
 // Answers the library's `has_fma()`, and drops the code that is then unreachable.
-void choose_paths(Function& function, const MathMode& mode) {
+void choose_paths(Function& function, const LibraryMode& mode) {
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     const auto* call = dyn_cast<CallInst>(&instruction);
     if (call != nullptr && call->getCalledFunction()->getName() == "_Z7has_fmav") {
@@ -50,7 +50,7 @@ std::string mangle(StringRef name, ArrayRef<Type*> parameters) {
 
 } // namespace
 
-Library::Library(Module& destination, const MathMode& mode)
+Library::Library(Module& destination, const LibraryMode& mode)
     : destination_(destination), mode_(mode) {}
 
 Library::~Library() = default;

@@ -12,14 +12,14 @@ namespace tenon::compiler::builtins {
 // Moves functions from the embedded bitcode into a module, reading no more than they need.
 class Library final : private llvm::ValueMaterializer {
 public:
-  Library(llvm::Module& destination, const MathMode& mode);
+  Library(llvm::Module& destination, const LibraryMode& mode);
   ~Library();
 
   // The function `name`, internal and complete with all that it uses; null if there is none.
   // Overloads are told apart by their parameters, in which every integer counts as signed.
   llvm::Function* import(llvm::StringRef name, llvm::ArrayRef<llvm::Type*> parameters);
 
-  const MathMode& mode() const { return mode_; }
+  const LibraryMode& mode() const { return mode_; }
 
 private:
   llvm::Value* materialize(llvm::Value* value) override;
@@ -27,7 +27,7 @@ private:
   void move_body(llvm::Function& source, llvm::Function& copy);
 
   llvm::Module& destination_;
-  MathMode mode_;
+  LibraryMode mode_;
   std::unique_ptr<llvm::Module> source_;
   llvm::ValueToValueMapTy copies_;
   llvm::SmallVector<std::pair<llvm::Function*, llvm::Function*>> without_body_;

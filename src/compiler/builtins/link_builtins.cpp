@@ -19,8 +19,9 @@ const OverloadsByStem& overloads_by_stem() {
   static const OverloadsByStem index = [] {
     OverloadsByStem index;
     for (const auto family :
-         {atomic_overloads(), conversion_overloads(), integer_overloads(), math_overloads(),
-          memory_overloads(), relational_overloads(), work_group_overloads()})
+         {atomic_overloads(), collective_overloads(), conversion_overloads(), integer_overloads(),
+          math_overloads(), memory_overloads(), relational_overloads(), sub_group_overloads(),
+          work_group_overloads()})
       for (const Overloads& overloads : family)
         for (const StringRef stem : split(overloads.stems, ' '))
           index[stem].push_back(&overloads);
@@ -52,6 +53,8 @@ bool fits(char letter, const Parameter& actual, const Parameter& generic) {
     return sized_alike && actual.lanes > 1 && generic.lanes > 1;
   case 'b':
     return actual == Parameter{Scalar::UChar, 4} || actual == Parameter{Scalar::Char, 4};
+  case 'm':
+    return actual == Parameter{Scalar::UInt, 4};
   case 'p':
     return actual.pointer;
   case 'z':
@@ -138,7 +141,7 @@ bool define(Function& function, const Match& found, Library& library) {
 
 } // namespace
 
-void link_builtins(Module& module, const MathMode& mode, Diagnostics& diagnostics) {
+void link_builtins(Module& module, const LibraryMode& mode, Diagnostics& diagnostics) {
   SmallVector<Function*> declared;
   for (Function& function : module)
     if (function.isDeclaration() && !function.isIntrinsic())

@@ -126,7 +126,8 @@ bool split_name(StringRef name, Signature& signature) {
     signature.named_type.scalar = take_scalar(name, &ScalarInfo::name).value_or(Scalar::Void);
     if (!signature.named_type.is(numbers))
       return false;
-  } else if (name.starts_with("vload") || name.starts_with("vstore")) {
+  } else if (name.starts_with("vload") || name.starts_with("vstore") ||
+             name.starts_with("intel_sub_group_block_")) {
     signature.rounding = take_rounding(name);
     signature.stem = name.take_until(llvm::isDigit);
     name = name.drop_front(signature.stem.size());

@@ -1,7 +1,5 @@
 // Linear ids, barriers and asynchronous copies, all made of the primitives.
-#include <llvm/IR/Module.h>
-
-#include "compiler/builtins/body.h"
+#include "compiler/builtins/groups.h"
 
 namespace tenon::compiler::builtins {
 namespace {
@@ -9,27 +7,6 @@ namespace {
 using namespace llvm;
 
 constexpr unsigned local_and_global_fence = 3;
-
-CallInst* call_primitive(Body& b, StringRef mangled_name, Type* result, Value* argument) {
-  Module& module = *b.GetInsertBlock()->getModule();
-  auto* callee =
-      cast<Function>(module.getOrInsertFunction(mangled_name, result, b.getInt32Ty()).getCallee());
-  callee->setCallingConv(CallingConv::SPIR_FUNC);
-  callee->setConvergent();
-  callee->setDoesNotThrow();
-  if (!result->isVoidTy()) {
-    callee->setDoesNotAccessMemory();
-    callee->setWillReturn();
-  }
-  CallInst* call = b.CreateCall(callee, argument);
-  call->setCallingConv(CallingConv::SPIR_FUNC);
-  return call;
-}
-
-Value* query(Body& b, StringRef name, unsigned dimension) {
-  return call_primitive(b, fmt::format("_Z{}{}j", name.size(), name.str()), b.getInt64Ty(),
-                        b.getInt32(dimension));
-}
 
 Value* linear_id(Body& b, StringRef size, function_ref<Value*(unsigned)> id) {
   Value* linear = id(2);
@@ -40,20 +17,11 @@ Value* linear_id(Body& b, StringRef size, function_ref<Value*(unsigned)> id) {
   return linear;
 }
 
-Value* local_linear_id(Body& b) {
-  return linear_id(b, "get_local_size", [&](unsigned d) { return query(b, "get_local_id", d); });
-}
-
 Value* global_linear_id(Body& b) {
   return linear_id(b, "get_global_size", [&](unsigned d) {
     Value* id = query(b, "get_global_id", d);
     return b.CreateNUWSub(id, query(b, "get_global_offset", d));
   });
-}
-
-Value* barrier(Body& b, Value* flags) {
-  call_primitive(b, "_Z7barrierj", b.getVoidTy(), flags);
-  return nullptr;
 }
 
 Value* work_group_barrier(Body& b) {
@@ -69,9 +37,7 @@ Value* work_group_barrier(Body& b) {
 // The work-items share the elements out and copy them at once; waiting is then a barrier.
 Value* group_copy(Body& b, Value* global_stride) {
   Type* element = b.type_of({b.generic.scalar, bit_ceil(b.generic.lanes)});
-  Value* group_size = query(b, "get_local_size", 0);
-  for (const unsigned dimension : {1, 2})
-    group_size = b.CreateNUWMul(group_size, query(b, "get_local_size", dimension));
+  Value* items = group_size(b);
   Value* first = local_linear_id(b);
 
   BasicBlock* entry = b.GetInsertBlock();
@@ -92,7 +58,7 @@ Value* group_copy(Body& b, Value* global_stride) {
   Value* value = b.CreateAlignedLoad(element, address(b.y()), alignment);
   b.CreateAlignedStore(value, address(b.x()), alignment);
   index->addIncoming(first, entry);
-  index->addIncoming(b.CreateNUWAdd(index, group_size), step);
+  index->addIncoming(b.CreateNUWAdd(index, items), step);
   b.CreateBr(header);
 
   b.SetInsertPoint(done);
@@ -114,6 +80,10 @@ constexpr Overloads table[] = {
 };
 
 } // namespace
+
+Value* local_linear_id(Body& b) {
+  return linear_id(b, "get_local_size", [&](unsigned d) { return query(b, "get_local_id", d); });
+}
 
 std::span<const Overloads> work_group_overloads() {
   return table;

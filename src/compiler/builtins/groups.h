@@ -1,0 +1,34 @@
+// Calls of the primitives (passes/primitives.h), for the work-group and sub-group functions.
+#pragma once
+
+#include "compiler/builtins/body.h"
+#include "compiler/passes/primitives.h"
+
+namespace tenon::compiler::builtins {
+
+// These give a size_t.
+llvm::Value* query(Body& b, llvm::StringRef name, unsigned dimension);
+llvm::Value* group_size(Body& b, llvm::StringRef size_query = "get_local_size");
+llvm::Value* local_linear_id(Body& b);
+
+llvm::Value* barrier(Body& b, llvm::Value* flags);
+
+// These give a uint.
+llvm::Value* sub_group_id(Body& b);
+llvm::Value* sub_group_lane(Body& b);
+llvm::Value* sub_group_size(Body& b); // The last of a group may be short.
+llvm::Value* sub_group_count(Body& b, llvm::StringRef size_query = "get_local_size");
+
+void sub_group_barrier(Body& b);
+
+// A bit for each lane, in an integer of at least 32 bits.
+llvm::IntegerType* lane_set_type(Body& b);
+llvm::Value* ballot(Body& b, llvm::Value* condition);
+
+llvm::Value* shuffle(Body& b, llvm::Value* value, llvm::Value* lane); // Of any number or vector.
+
+// Of a scalar that is not a half.
+llvm::Value* reduce(Body& b, llvm::Value* value, Combiner combiner, unsigned cluster);
+llvm::Value* scan(Body& b, llvm::Value* value, Combiner combiner, bool inclusive);
+
+} // namespace tenon::compiler::builtins
