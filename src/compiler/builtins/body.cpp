@@ -1,6 +1,9 @@
 #include "compiler/builtins/body.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/Module.h>
+
+#include "compiler/passes/primitives.h"
 
 namespace tenon::compiler::builtins {
 
@@ -129,6 +132,31 @@ void Body::only_if(Value* condition, function_ref<void()> emit) {
 
 BasicBlock* Body::new_block() {
   return BasicBlock::Create(getContext(), "", GetInsertBlock()->getParent());
+}
+
+Value* call_helper(IRBuilder<>& builder, Library& library, const Twine& name, Type* result,
+                   ArrayRef<Value*> arguments, bool is_outlined, function_ref<Value*(Body&)> emit) {
+  Module& module = *builder.GetInsertBlock()->getModule();
+  const std::string full_name = ("tenon." + name).str();
+  Function* helper = module.getFunction(full_name);
+  if (helper == nullptr) {
+    const auto types = map_to_vector(arguments, [](Value* value) { return value->getType(); });
+    helper = Function::Create(FunctionType::get(result, types, false), GlobalValue::InternalLinkage,
+                              full_name, module);
+    helper->setCallingConv(CallingConv::SPIR_FUNC);
+    helper->setDoesNotThrow();
+    helper->setWillReturn();
+    if (is_outlined) {
+      helper->addFnAttr(Attribute::NoInline);
+      helper->addFnAttr(outlined_attribute);
+    }
+    Body body(*helper, {}, {}, library);
+    Value* value = emit(body);
+    body.Insert(ReturnInst::Create(body.getContext(), value));
+  }
+  CallInst* call = builder.CreateCall(helper, arguments);
+  call->setCallingConv(CallingConv::SPIR_FUNC);
+  return call;
 }
 
 } // namespace tenon::compiler::builtins

@@ -59,11 +59,17 @@ public:
   void only_if(llvm::Value* condition, llvm::function_ref<void()> emit);
 
   llvm::BasicBlock* new_block();
+  Library& library() const { return library_; }
   llvm::Module& module() const { return *GetInsertBlock()->getModule(); }
 
 private:
   Library& library_;
 };
+
+// Calls the module's function `name`, which `emit` writes if it is not there yet.
+llvm::Value* call_helper(llvm::IRBuilder<>& builder, Library& library, const llvm::Twine& name,
+                         llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments,
+                         bool is_outlined, llvm::function_ref<llvm::Value*(Body&)> emit);
 
 // Returns the result, or null for a function without one.
 using Generator = llvm::Value* (*)(Body&);

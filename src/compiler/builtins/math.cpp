@@ -76,12 +76,29 @@ Value* estimated(Body& b) {
   return generate(b);
 }
 
+// The metadata lets a target use anything within 2.5 ULP of a float result.
+MDNode* roughly(Body& b, const Value* operand) {
+  return operand->getType()->getScalarType()->isFloatTy()
+             ? MDBuilder(b.getContext()).createFPMath(2.5)
+             : nullptr;
+}
+
+Value* rough_quotient(Body& b, Value* x, Value* y) {
+  return b.CreateFDiv(x, y, "", roughly(b, x));
+}
+
+Value* rough_root(Body& b, Value* x) {
+  auto* root = cast<Instruction>(b.unary(Intrinsic::sqrt, x));
+  root->setMetadata(LLVMContext::MD_fpmath, roughly(b, x));
+  return root;
+}
+
 Value* divide(Body& b) {
-  return b.CreateFDiv(b.x(), b.y());
+  return rough_quotient(b, b.x(), b.y());
 }
 
 Value* reciprocal(Body& b) {
-  return b.CreateFDiv(Body::real(b.x(), 1), b.x());
+  return rough_quotient(b, Body::real(b.x(), 1), b.x());
 }
 
 // The metadata tells a target that the pair may be replaced by anything within 2 ULP.
@@ -107,7 +124,7 @@ Value* clamp(Body& b, Value* x, Value* low, Value* high) {
 
 Value* smoothstep(Body& b) {
   Value* x = b.z();
-  Value* ratio = b.CreateFDiv(b.CreateFSub(x, b.x()), b.CreateFSub(b.y(), b.x()));
+  Value* ratio = rough_quotient(b, b.CreateFSub(x, b.x()), b.CreateFSub(b.y(), b.x()));
   Value* t = clamp(b, ratio, Body::real(x, 0), Body::real(x, 1));
   return b.CreateFMul(b.CreateFMul(t, t), b.mad(t, Body::real(x, -2), Body::real(x, 3)));
 }
@@ -145,7 +162,7 @@ Value* fast_length(Body& b) {
   Value* vector = measured(b);
   if (b.generic.lanes == 1)
     return b.unary(Intrinsic::fabs, vector);
-  return b.unary(Intrinsic::sqrt, dot(b, vector, vector));
+  return rough_root(b, dot(b, vector, vector));
 }
 
 Value* length(Body& b) {
@@ -187,7 +204,8 @@ constexpr Overloads table[] = {
     {"fmax", reals, "TS", intrinsic<Intrinsic::maxnum>, true},
     {"mad", reals, "TTT", intrinsic<Intrinsic::fmuladd>, true},
     {"fma", reals, "TTT", fused_multiply_add, true},
-    {"sqrt half_sqrt native_sqrt", reals, "T", intrinsic<Intrinsic::sqrt>, true},
+    {"sqrt", reals, "T", intrinsic<Intrinsic::sqrt>, true},
+    {"half_sqrt native_sqrt", floats, "T", [](Body& b) { return rough_root(b, b.x()); }},
     {"rsqrt half_rsqrt", reals, "T", rsqrt, true},
     {"nan", unsigned_integers & ~only(Scalar::UChar), "T", quiet_nan},
 

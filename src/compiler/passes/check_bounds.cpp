@@ -70,6 +70,8 @@ private:
     Value& pointer = access.pointer();
     Value* size = access.size(builder_);
     Value* offset = checker_.origins.offset_of(pointer);
+    if (Value* lead = checker_.origins.property_of(pointer, lead_); lead != builder_.getInt64(0))
+      offset = builder_.CreateAdd(offset, lead);
     Value* fits = builder_.CreateICmpULT(offset, limit_of(pointer, room_for(access), size));
     if (is_true(fits))
       return;
@@ -134,6 +136,8 @@ private:
   MDNode* likely_;
   MDNode* unlikely_;
   std::map<std::pair<Measure, ConstantInt*>, Origins::Property> properties_;
+  Origins::Property lead_{builder_.getInt64Ty(),
+                          [this](Value* origin) { return checker_.objects.lead_of(origin); }};
 };
 
 } // namespace

@@ -31,17 +31,15 @@ std::vector<abi::Resource> make_room_for_checks(abi::KernelAbi& kernel, const Re
 void add_checks(Function& function, const abi::KernelAbi& kernel, CheckLevel level) {
   if (level == CheckLevel::Off)
     return;
-  const Value* table = &parameter_for(function, kernel, abi::Resource::Metadata);
-  const auto reads_metadata = [&](const Instruction& instruction) {
-    const auto* load = dyn_cast<LoadInst>(&instruction);
-    return load != nullptr && load->getPointerOperand()->stripInBoundsConstantOffsets() == table;
+  const auto reads_record = [](const Instruction& instruction) {
+    return instruction.hasMetadata(LLVMContext::MD_invariant_load);
   };
   SmallVector<Instruction*> accesses;
   SmallVector<CallInst*> barriers;
   for (Instruction& instruction : instructions(function)) {
     if (primitive_called_by(instruction) == Primitive::Barrier)
       barriers.push_back(cast<CallInst>(&instruction));
-    else if (!accesses_of(instruction).empty() && !reads_metadata(instruction))
+    else if (!accesses_of(instruction).empty() && !reads_record(instruction))
       accesses.push_back(&instruction);
   }
 

@@ -6,6 +6,7 @@
 #include "compiler/passes/checks.h"
 #include "compiler/passes/device_support.h"
 #include "compiler/passes/flatten.h"
+#include "compiler/passes/images.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
 #include "compiler/passes/primitives.h"
@@ -82,8 +83,8 @@ void order_local_variables(Module& module) {
 
 } // namespace
 
-Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const LoweringTarget& target,
-                       Diagnostics& diagnostics) {
+Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const abi::Variant& variant,
+                       const LoweringTarget& target, Diagnostics& diagnostics) {
   Function* function = module.getFunction(kernel.name);
   if (function == nullptr || !is_kernel(*function) ||
       function->arg_size() != kernel.arguments.size()) {
@@ -91,7 +92,11 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const Lower
     return nullptr;
   }
   keep_only(*function);
-  link_builtins(module, {has_relaxed_math(module), target.has_fma}, diagnostics);
+  LibraryMode mode{has_relaxed_math(module), target.has_fma};
+  if (kernel.sub_group_size != 0)
+    mode.sub_group_size = kernel.sub_group_size;
+  mode.max_group_size = kernel.max_group_size;
+  link_builtins(module, mode, diagnostics);
   diagnostics.after_pass("link_builtins", module);
   if (diagnostics.failed())
     return nullptr;
@@ -104,6 +109,10 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const Lower
   keep_only(*function);
   diagnostics.after_pass("flatten", module);
 
+  if (lower_images(*function, kernel, variant, mode, diagnostics))
+    Flattener(check).inline_calls(*function);
+  if (diagnostics.failed())
+    return nullptr;
   lower_queries(*function, kernel, diagnostics);
   diagnostics.after_pass("lower_queries", module);
   if (diagnostics.failed())

@@ -18,7 +18,8 @@ using abi::AllocationRecord;
 constexpr auto field_offsets = std::to_array<uint64_t>(
     {offsetof(AllocationRecord, bytes), offsetof(AllocationRecord, writable_bytes),
      offsetof(AllocationRecord, element_size), offsetof(AllocationRecord, shape[0]),
-     offsetof(AllocationRecord, shape[1]), offsetof(AllocationRecord, shape[2])});
+     offsetof(AllocationRecord, shape[1]), offsetof(AllocationRecord, shape[2]),
+     offsetof(AllocationRecord, address)});
 
 Type* type_of(const Value& origin) {
   if (const auto* global = dyn_cast<GlobalVariable>(&origin))
@@ -101,16 +102,31 @@ Value* Objects::measure(Value* origin, Measure what) {
   if (id == allocation_ids_.end())
     return entry_.getInt64(origin ? fixed_measure(*origin, what, function_.getDataLayout()) : 0);
   Value*& loaded = loaded_[{id->second, what}];
-  if (loaded == nullptr) {
-    const uint64_t offset = sizeof(abi::MetadataHeader) + id->second * sizeof(AllocationRecord) +
-                            field_offsets.at(static_cast<size_t>(what));
-    Value* field = entry_.CreateInBoundsPtrAdd(
-        &parameter_for(function_, kernel_, abi::Resource::Metadata), entry_.getInt64(offset));
-    LoadInst* load = entry_.CreateLoad(entry_.getInt64Ty(), field);
-    load->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(load->getContext(), {}));
-    loaded = load;
-  }
+  if (loaded == nullptr)
+    loaded = load_record(abi::Resource::Metadata,
+                         sizeof(abi::MetadataHeader) + id->second * sizeof(AllocationRecord) +
+                             field_offsets.at(static_cast<size_t>(what)),
+                         entry_.getInt64Ty());
   return loaded;
+}
+
+Value* Objects::load_record(abi::Resource table, uint64_t offset, Type* type) {
+  Value* field = entry_.CreateInBoundsPtrAdd(&parameter_for(function_, kernel_, table),
+                                             entry_.getInt64(offset));
+  LoadInst* load = entry_.CreateLoad(type, field);
+  load->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(load->getContext(), {}));
+  return load;
+}
+
+Value* Objects::lead_of(Value* origin) {
+  if (origin == nullptr || !is_argument(*origin) ||
+      kernel_.arguments[cast<Argument>(origin)->getArgNo()].kind != abi::ArgumentKind::Buffer)
+    return entry_.getInt64(0);
+  Value*& lead = leads_[origin];
+  if (lead == nullptr)
+    lead = entry_.CreateSub(entry_.CreatePtrToInt(origin, entry_.getInt64Ty()),
+                            measure(origin, Measure::Address));
+  return lead;
 }
 
 std::string Objects::name_of(const Value& origin) const {
@@ -141,8 +157,9 @@ SmallVector<Value*> Objects::reachable_from(abi::AddressSpace space) const {
 
 Value* Objects::distance(IRBuilder<>& builder, Value& origin, Value& pointer) {
   Value* start = entry_.CreateAddrSpaceCast(&origin, pointer.getType());
-  return builder.CreateSub(builder.CreatePtrToInt(&pointer, builder.getInt64Ty()),
-                           entry_.CreatePtrToInt(start, builder.getInt64Ty()));
+  return builder.CreateSub(
+      builder.CreatePtrToInt(&pointer, builder.getInt64Ty()),
+      entry_.CreateSub(entry_.CreatePtrToInt(start, builder.getInt64Ty()), lead_of(&origin)));
 }
 
 } // namespace tenon::compiler

@@ -40,14 +40,30 @@ void replace_variable(GlobalVariable& variable, Argument& parameter) {
   });
 }
 
+Value* as_type(Argument& parameter, Type* type) {
+  if (parameter.getType() == type)
+    return &parameter;
+  Function& function = *parameter.getParent();
+  Function* wrap =
+      Function::Create(FunctionType::get(type, {parameter.getType()}, false),
+                       GlobalValue::ExternalLinkage, "tenon.handle", function.getParent());
+  return CallInst::Create(wrap, {&parameter}, "",
+                          function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+}
+
 } // namespace
 
 Function& add_binding_parameters(Function& function, const abi::KernelAbi& kernel) {
   LLVMContext& context = function.getContext();
   SmallVector<Type*> types(function.getFunctionType()->params());
+  for (auto [argument, type] : zip(kernel.arguments, types))
+    if (argument.kind == abi::ArgumentKind::Image)
+      type = PointerType::get(context, number_of(abi::AddressSpace::Global));
+    else if (argument.kind == abi::ArgumentKind::Sampler)
+      type = Type::getInt32Ty(context);
   types.append(range_size(added_bindings(kernel)),
                PointerType::get(context, number_of(abi::AddressSpace::Global)));
-  if (types.size() == function.arg_size())
+  if (ArrayRef(types) == function.getFunctionType()->params())
     return function;
 
   Function& extended = *Function::Create(FunctionType::get(function.getReturnType(), types, false),
@@ -58,12 +74,12 @@ Function& add_binding_parameters(Function& function, const abi::KernelAbi& kerne
   extended.splice(extended.end(), &function);
   for (auto [old_parameter, parameter] : zip(function.args(), extended.args())) {
     parameter.takeName(&old_parameter);
-    old_parameter.replaceAllUsesWith(&parameter);
+    old_parameter.replaceAllUsesWith(as_type(parameter, old_parameter.getType()));
   }
   for (auto [binding, parameter] :
        zip(added_bindings(kernel), drop_begin(extended.args(), function.arg_size()))) {
     parameter.setName(abi::name_of(binding.resource));
-    if (binding.resource == abi::Resource::Metadata) {
+    if (binding.resource == abi::Resource::Metadata || binding.resource == abi::Resource::Images) {
       parameter.addAttr(Attribute::NoAlias);
       parameter.addAttr(Attribute::ReadOnly);
     }
