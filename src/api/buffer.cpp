@@ -1,55 +1,24 @@
-#include <bit>
-
-#include "api/call.h"
 #include "api/info.h"
-#include "api/transfers.h"
+#include "api/memory_flags.h"
+#include "api/places.h"
 
 using namespace tenon::api;
 
 namespace {
-
-constexpr cl_mem_flags kernel_access = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-constexpr cl_mem_flags host_access =
-    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-constexpr cl_mem_flags origin = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
-
-void check_flags(cl_mem_flags flags, cl_mem_flags allowed) {
-  require((flags & ~allowed) == 0, CL_INVALID_VALUE, "the flags {:#x} are not allowed here",
-          flags & ~allowed);
-  require(std::popcount(flags & kernel_access) <= 1 && std::popcount(flags & host_access) <= 1 &&
-              ((flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & origin) == CL_MEM_USE_HOST_PTR),
-          CL_INVALID_VALUE, "the flags {:#x} contradict each other", flags);
-}
 
 cl_mem create_buffer(const char* name, cl_context handle, const cl_mem_properties* list,
                      cl_mem_flags flags, size_t size, void* host, cl_int* status) {
   return entry(name, status, [&](Call& call) {
     Context& context = call.use(handle);
     const Properties<cl_mem_properties> properties(list, {}, CL_INVALID_PROPERTY);
-    check_flags(flags, kernel_access | host_access | origin);
-    const uint64_t limit = context.device().info().max_allocation_bytes;
+    check_flags(flags, memory_flags);
+    const uint64_t limit = context.max_allocation_bytes();
     require(size != 0 && size <= limit, CL_INVALID_BUFFER_SIZE,
             "a buffer must have 1 to {} bytes, not {}", limit, size);
-    require((host != nullptr) == ((flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0),
-            CL_INVALID_HOST_PTR,
-            "a host pointer goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only those");
+    check_host_pointer(flags, host);
     return create<Buffer>(context, flags != 0 ? flags : CL_MEM_READ_WRITE, size, host,
                           properties.copy());
   });
-}
-
-// A sub-buffer inherits what it does not say, and may not allow more than its parent.
-cl_mem_flags sub_buffer_flags(cl_mem_flags parent, cl_mem_flags flags) {
-  check_flags(flags, kernel_access | host_access);
-  for (const cl_mem_flags group : {kernel_access, host_access}) {
-    const cl_mem_flags limit = parent & group & ~CL_MEM_READ_WRITE;
-    if ((flags & group) == 0)
-      flags |= parent & group;
-    require(limit == 0 || (flags & group) == limit || (flags & group) == CL_MEM_HOST_NO_ACCESS,
-            CL_INVALID_VALUE, "the flags {:#x} allow what the parent's {:#x} do not", flags,
-            parent);
-  }
-  return flags | (parent & origin);
 }
 
 } // namespace
@@ -67,9 +36,9 @@ cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties*
 cl_mem clCreateSubBuffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
                          const void* info, cl_int* status) {
   return entry(__func__, status, [&](Call& call) {
-    Buffer& parent = call.use(handle);
+    Buffer& parent = as_buffer(call.use(handle));
     require(parent.parent() == nullptr, CL_INVALID_MEM_OBJECT, "the parent is a sub-buffer itself");
-    flags = sub_buffer_flags(parent.flags(), flags);
+    flags = inherited_flags(parent.flags(), flags);
     require(type == CL_BUFFER_CREATE_TYPE_REGION && info != nullptr, CL_INVALID_VALUE,
             "a sub-buffer needs CL_BUFFER_CREATE_TYPE_REGION and a region");
     const auto& region = *static_cast<const cl_buffer_region*>(info);
@@ -96,13 +65,14 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room, void* va
     const Answer answer(room, value, size);
     switch (name) {
     case CL_MEM_TYPE:
-      return answer.value<cl_mem_object_type>(CL_MEM_OBJECT_BUFFER);
+      return answer.value<cl_mem_object_type>(buffer.image() ? buffer.image()->type
+                                                             : CL_MEM_OBJECT_BUFFER);
     case CL_MEM_FLAGS:
       return answer.value<cl_mem_flags>(buffer.flags());
     case CL_MEM_SIZE:
       return answer.value<size_t>(buffer.size());
     case CL_MEM_HOST_PTR:
-      return answer.value<void*>((buffer.flags() & CL_MEM_USE_HOST_PTR) != 0 ? buffer.data()
+      return answer.value<void*>((buffer.flags() & CL_MEM_USE_HOST_PTR) != 0 ? buffer.host_address()
                                                                              : nullptr);
     case CL_MEM_MAP_COUNT:
       return answer.value<cl_uint>(buffer.map_count());
@@ -115,7 +85,7 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room, void* va
     case CL_MEM_OFFSET:
       return answer.value<size_t>(buffer.offset());
     case CL_MEM_USES_SVM_POINTER:
-      return answer.value<cl_bool>(CL_FALSE);
+      return answer.value<cl_bool>(buffer.is_svm());
     case CL_MEM_PROPERTIES:
       return answer.list(buffer.properties());
     }
@@ -129,16 +99,5 @@ cl_int clSetMemObjectDestructorCallback(cl_mem handle, void(CL_CALLBACK* callbac
     Buffer& buffer = call.use(handle);
     require(callback != nullptr, CL_INVALID_VALUE, "the callback is null");
     buffer.on_destruction().add([=] { callback(handle, data); });
-  });
-}
-
-cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags /*flags*/,
-                                  cl_mem_object_type /*type*/, cl_uint room,
-                                  cl_image_format* formats, cl_uint* count) {
-  return entry(__func__, [&](Call& call) {
-    call.use(context);
-    require(room != 0 || formats == nullptr, CL_INVALID_VALUE, "there is no room for a format");
-    if (count != nullptr)
-      *count = 0;
   });
 }

@@ -10,6 +10,7 @@
 #include "runtime/error.h"
 #include "runtime/kernel.h"
 #include "runtime/queue.h"
+#include "runtime/sampler.h"
 
 namespace tenon::api {
 
@@ -22,6 +23,7 @@ using runtime::Kernel;
 using runtime::Program;
 using runtime::Queue;
 using runtime::require;
+using runtime::Sampler;
 
 using WaitList = std::span<const cl_event>;
 
@@ -35,7 +37,10 @@ public:
   Queue& use(cl_command_queue handle) {
     return find<Queue>(handle, CL_INVALID_COMMAND_QUEUE, "command queue");
   }
-  Buffer& use(cl_mem handle) { return find<Buffer>(handle, CL_INVALID_MEM_OBJECT, "buffer"); }
+  Buffer& use(cl_mem handle) {
+    return find<Buffer>(handle, CL_INVALID_MEM_OBJECT, "memory object");
+  }
+  Sampler& use(cl_sampler handle) { return find<Sampler>(handle, CL_INVALID_SAMPLER, "sampler"); }
   Program& use(cl_program handle) { return find<Program>(handle, CL_INVALID_PROGRAM, "program"); }
   Kernel& use(cl_kernel handle) { return find<Kernel>(handle, CL_INVALID_KERNEL, "kernel"); }
   Event& use(cl_event handle) { return find<Event>(handle, CL_INVALID_EVENT, "event"); }

@@ -61,7 +61,7 @@ cl_int record(const Recording& how, const MakeCommand& make_command) {
   return record_step(how, [&](Call& call, CommandBuffer& buffer) {
     const Properties<cl_command_properties_khr> none(how.properties, {}, CL_INVALID_VALUE);
     require(how.mutable_handle == nullptr, CL_INVALID_VALUE, "only a launch can be mutable");
-    buffer.record(make_command(call));
+    buffer.record(make_command(call, buffer.queue()));
   });
 }
 
@@ -78,10 +78,8 @@ void apply(const cl_mutable_dispatch_config_khr& config, CommandBuffer::Update& 
   allow(config.local_work_size != nullptr, CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR, "local sizes");
   require((config.num_args == 0) == (config.arg_list == nullptr) &&
               (config.num_svm_args == 0) == (config.arg_svm_list == nullptr) &&
-              config.exec_info_list == nullptr,
+              (config.num_exec_infos == 0) == (config.exec_info_list == nullptr),
           CL_INVALID_VALUE, "a list must be null if, and only if, its length is 0");
-  require(config.num_svm_args == 0, CL_INVALID_OPERATION,
-          "Tenon does not support shared virtual memory");
 
   runtime::Range& range = update.setup.range;
   require(config.work_dim == 0 || config.work_dim == range.dimensions, CL_INVALID_OPERATION,
@@ -95,6 +93,10 @@ void apply(const cl_mutable_dispatch_config_khr& config, CommandBuffer::Update& 
                     either(config.local_work_size, range.group ? range.group->data() : nullptr));
   for (const cl_mutable_dispatch_arg_khr& argument : std::span(config.arg_list, config.num_args))
     update.setup.arguments.set(argument.arg_index, argument.arg_size, argument.arg_value);
+  for (const auto& argument : std::span(config.arg_svm_list, config.num_svm_args))
+    update.setup.arguments.set_svm_pointer(argument.arg_index, argument.arg_value);
+  for (const auto& info : std::span(config.exec_info_list, config.num_exec_infos))
+    update.setup.arguments.set_exec_info(info.param_name, info.param_value_size, info.param_value);
 }
 
 cl_uint state_of(const CommandBuffer& buffer) {
@@ -156,6 +158,8 @@ cl_int clEnqueueCommandBufferKHR(cl_uint queue_count, cl_command_queue* queues,
     require(queue_count == (queues != nullptr ? 1 : 0), CL_INVALID_VALUE,
             "the list of queues must have one queue, or be null");
     Queue& queue = queues != nullptr ? call.use(queues[0]) : buffer.queue();
+    require(&queue.device() == &buffer.queue().device(), CL_INVALID_DEVICE,
+            "the queue's device is not the one that the commands were recorded for");
     submit(queue, CL_COMMAND_COMMAND_BUFFER_KHR, buffer.replay(), call.wait_list(count, events),
            event);
   });
@@ -166,7 +170,7 @@ cl_int clCommandBarrierWithWaitListKHR(cl_command_buffer_khr buffer, cl_command_
                                        const cl_sync_point_khr* points, cl_sync_point_khr* point,
                                        cl_mutable_command_khr* handle) {
   return record({__func__, buffer, queue, properties, count, points, point, handle},
-                [](Call&) { return nullptr; });
+                [](Call&, Queue&) { return nullptr; });
 }
 
 cl_int clCommandCopyBufferKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
@@ -175,8 +179,9 @@ cl_int clCommandCopyBufferKHR(cl_command_buffer_khr buffer, cl_command_queue que
                               const cl_sync_point_khr* points, cl_sync_point_khr* point,
                               cl_mutable_command_khr* handle) {
   return record({__func__, buffer, queue, properties, count, points, point, handle},
-                [&](Call& call) {
-                  return checked_copy(call.use(from), call.use(to), from_offset, to_offset, size);
+                [&](Call& call, Queue& owner) {
+                  return checked_copy(owner, call.use(from), call.use(to), from_offset, to_offset,
+                                      size);
                 });
 }
 
@@ -187,11 +192,12 @@ cl_int clCommandCopyBufferRectKHR(cl_command_buffer_khr buffer, cl_command_queue
                                   size_t to_row, size_t to_slice, cl_uint count,
                                   const cl_sync_point_khr* points, cl_sync_point_khr* point,
                                   cl_mutable_command_khr* handle) {
-  return record(
-      {__func__, buffer, queue, properties, count, points, point, handle}, [&](Call& call) {
-        return checked_copy(call.use(from), call.use(to), {from_origin, from_row, from_slice},
-                            {to_origin, to_row, to_slice}, region);
-      });
+  return record({__func__, buffer, queue, properties, count, points, point, handle},
+                [&](Call& call, Queue& owner) {
+                  return checked_copy(owner, call.use(from), call.use(to),
+                                      {from_origin, from_row, from_slice},
+                                      {to_origin, to_row, to_slice}, region);
+                });
 }
 
 cl_int clCommandFillBufferKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
@@ -200,8 +206,76 @@ cl_int clCommandFillBufferKHR(cl_command_buffer_khr buffer, cl_command_queue que
                               cl_uint count, const cl_sync_point_khr* points,
                               cl_sync_point_khr* point, cl_mutable_command_khr* handle) {
   return record({__func__, buffer, queue, properties, count, points, point, handle},
-                [&](Call& call) {
-                  return checked_fill(call.use(target), pattern, pattern_size, offset, size);
+                [&](Call& call, Queue& owner) {
+                  return checked_fill(owner, call.use(target), pattern, pattern_size, offset, size);
+                });
+}
+
+cl_int clCommandCopyBufferToImageKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
+                                     const cl_command_properties_khr* properties, cl_mem from,
+                                     cl_mem to, size_t offset, const size_t* origin,
+                                     const size_t* region, cl_uint count,
+                                     const cl_sync_point_khr* points, cl_sync_point_khr* point,
+                                     cl_mutable_command_khr* handle) {
+  return record({__func__, buffer, queue, properties, count, points, point, handle},
+                [&](Call& call, Queue& owner) {
+                  return checked_buffer_to_image(owner, call.use(from), call.use(to), offset,
+                                                 origin, region);
+                });
+}
+
+cl_int clCommandCopyImageKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
+                             const cl_command_properties_khr* properties, cl_mem from, cl_mem to,
+                             const size_t* from_origin, const size_t* to_origin,
+                             const size_t* region, cl_uint count, const cl_sync_point_khr* points,
+                             cl_sync_point_khr* point, cl_mutable_command_khr* handle) {
+  return record({__func__, buffer, queue, properties, count, points, point, handle},
+                [&](Call& call, Queue& owner) {
+                  return checked_image_copy(owner, call.use(from), call.use(to), from_origin,
+                                            to_origin, region);
+                });
+}
+
+cl_int clCommandCopyImageToBufferKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
+                                     const cl_command_properties_khr* properties, cl_mem from,
+                                     cl_mem to, const size_t* origin, const size_t* region,
+                                     size_t offset, cl_uint count, const cl_sync_point_khr* points,
+                                     cl_sync_point_khr* point, cl_mutable_command_khr* handle) {
+  return record({__func__, buffer, queue, properties, count, points, point, handle},
+                [&](Call& call, Queue& owner) {
+                  return checked_image_to_buffer(owner, call.use(from), call.use(to), origin,
+                                                 region, offset);
+                });
+}
+
+cl_int clCommandFillImageKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
+                             const cl_command_properties_khr* properties, cl_mem image,
+                             const void* color, const size_t* origin, const size_t* region,
+                             cl_uint count, const cl_sync_point_khr* points,
+                             cl_sync_point_khr* point, cl_mutable_command_khr* handle) {
+  return record({__func__, buffer, queue, properties, count, points, point, handle},
+                [&](Call& call, Queue& owner) {
+                  return checked_image_fill(owner, call.use(image), color, origin, region);
+                });
+}
+
+cl_int clCommandSVMMemcpyKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
+                             const cl_command_properties_khr* properties, void* to,
+                             const void* from, size_t size, cl_uint count,
+                             const cl_sync_point_khr* points, cl_sync_point_khr* point,
+                             cl_mutable_command_khr* handle) {
+  return record({__func__, buffer, queue, properties, count, points, point, handle},
+                [&](Call&, Queue& owner) { return checked_svm_copy(owner, to, from, size); });
+}
+
+cl_int clCommandSVMMemFillKHR(cl_command_buffer_khr buffer, cl_command_queue queue,
+                              const cl_command_properties_khr* properties, void* to,
+                              const void* pattern, size_t pattern_size, size_t size, cl_uint count,
+                              const cl_sync_point_khr* points, cl_sync_point_khr* point,
+                              cl_mutable_command_khr* handle) {
+  return record({__func__, buffer, queue, properties, count, points, point, handle},
+                [&](Call&, Queue& owner) {
+                  return checked_svm_fill(owner, to, pattern, pattern_size, size);
                 });
 }
 

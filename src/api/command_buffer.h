@@ -12,7 +12,8 @@ inline constexpr cl_bitfield command_buffer_capabilities =
 
 inline constexpr cl_bitfield updatable_fields =
     CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR | CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR |
-    CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR | CL_MUTABLE_DISPATCH_ARGUMENTS_KHR;
+    CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR | CL_MUTABLE_DISPATCH_ARGUMENTS_KHR |
+    CL_MUTABLE_DISPATCH_EXEC_INFO_KHR;
 
 } // namespace tenon::api
 
@@ -28,6 +29,12 @@ clCommandNDRangeKernelKHR_t clCommandNDRangeKernelKHR;
 clCommandCopyBufferKHR_t clCommandCopyBufferKHR;
 clCommandCopyBufferRectKHR_t clCommandCopyBufferRectKHR;
 clCommandFillBufferKHR_t clCommandFillBufferKHR;
+clCommandCopyBufferToImageKHR_t clCommandCopyBufferToImageKHR;
+clCommandCopyImageKHR_t clCommandCopyImageKHR;
+clCommandCopyImageToBufferKHR_t clCommandCopyImageToBufferKHR;
+clCommandFillImageKHR_t clCommandFillImageKHR;
+clCommandSVMMemcpyKHR_t clCommandSVMMemcpyKHR;
+clCommandSVMMemFillKHR_t clCommandSVMMemFillKHR;
 clUpdateMutableCommandsKHR_t clUpdateMutableCommandsKHR;
 clGetMutableCommandInfoKHR_t clGetMutableCommandInfoKHR;
 }

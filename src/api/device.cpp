@@ -31,6 +31,7 @@ std::vector<Number> numbers(const DeviceInfo& info) {
   const auto u64 = Number::of<cl_ulong>; // Bit fields too.
   const auto size = Number::of<size_t>;
   const cl_bool has_compiler = runtime::has_compiler() ? CL_TRUE : CL_FALSE;
+  const cl_uint images = info.has_images() ? 1 : 0;
   const cl_uint bytes = info.vector_bytes;
   const cl_uint half_width = info.half_config != 0 ? 1 : 0;
   const cl_uint double_width = info.double_config != 0 ? 1 : 0;
@@ -95,21 +96,23 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u64(CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR, 0),
       u64(CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR, updatable_fields),
 
+      u64(CL_DEVICE_SVM_CAPABILITIES, info.svm),
+      u32(CL_DEVICE_IMAGE_SUPPORT, images),
+      u32(CL_DEVICE_MAX_READ_IMAGE_ARGS, images * runtime::max_image_arguments),
+      u32(CL_DEVICE_MAX_WRITE_IMAGE_ARGS, images * runtime::max_image_arguments),
+      u32(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, images * runtime::max_image_arguments),
+      size(CL_DEVICE_IMAGE2D_MAX_WIDTH, images * runtime::max_image_2d_side),
+      size(CL_DEVICE_IMAGE2D_MAX_HEIGHT, images * runtime::max_image_2d_side),
+      size(CL_DEVICE_IMAGE3D_MAX_WIDTH, images * runtime::max_image_3d_side),
+      size(CL_DEVICE_IMAGE3D_MAX_HEIGHT, images * runtime::max_image_3d_side),
+      size(CL_DEVICE_IMAGE3D_MAX_DEPTH, images * runtime::max_image_3d_side),
+      size(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, images * runtime::max_image_buffer_pixels),
+      size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, images * runtime::max_image_layers),
+      u32(CL_DEVICE_IMAGE_PITCH_ALIGNMENT, images), // In pixels.
+      u32(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, images),
+      u32(CL_DEVICE_MAX_SAMPLERS, images * runtime::max_sampler_arguments),
+
       // Optional features that are absent.
-      u32(CL_DEVICE_IMAGE_SUPPORT, CL_FALSE),
-      u32(CL_DEVICE_MAX_READ_IMAGE_ARGS, 0),
-      u32(CL_DEVICE_MAX_WRITE_IMAGE_ARGS, 0),
-      u32(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, 0),
-      size(CL_DEVICE_IMAGE2D_MAX_WIDTH, 0),
-      size(CL_DEVICE_IMAGE2D_MAX_HEIGHT, 0),
-      size(CL_DEVICE_IMAGE3D_MAX_WIDTH, 0),
-      size(CL_DEVICE_IMAGE3D_MAX_HEIGHT, 0),
-      size(CL_DEVICE_IMAGE3D_MAX_DEPTH, 0),
-      size(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, 0),
-      size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, 0),
-      u32(CL_DEVICE_IMAGE_PITCH_ALIGNMENT, 0),
-      u32(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, 0),
-      u32(CL_DEVICE_MAX_SAMPLERS, 0),
       u32(CL_DEVICE_PIPE_SUPPORT, CL_FALSE),
       u32(CL_DEVICE_MAX_PIPE_ARGS, 0),
       u32(CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, 0),
@@ -120,7 +123,6 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u32(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, 0),
       u32(CL_DEVICE_MAX_ON_DEVICE_QUEUES, 0),
       u32(CL_DEVICE_MAX_ON_DEVICE_EVENTS, 0),
-      u64(CL_DEVICE_SVM_CAPABILITIES, 0),
       u32(CL_DEVICE_MAX_NUM_SUB_GROUPS, 0),
       u32(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, CL_FALSE),
       u32(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, CL_FALSE),

@@ -1,7 +1,8 @@
+#include <array>
 #include <string_view>
 
-#include "api/absent.h"
 #include "api/command_buffer.h"
+#include "api/kernel_groups.h"
 #include "api/platform.h"
 #include "api/tenon_extensions.h"
 
@@ -15,13 +16,10 @@ struct Function {
 } // namespace
 
 [[gnu::visibility("default")]] void* clGetExtensionFunctionAddress(const char* name) {
-#define PRESENT(function) Function{#function, reinterpret_cast<void*>(function)}
-#define ABSENT(function, feature)                                                                  \
-  [] {                                                                                             \
-    static constexpr tenon::api::Absence absence{#function, CL_INVALID_OPERATION, feature};        \
-    const function##_fn refusal = tenon::api::absent<absence>;                                     \
-    return Function{#function, reinterpret_cast<void*>(refusal)};                                  \
-  }()
+#define PRESENT(function)                                                                          \
+  Function {                                                                                       \
+    #function, reinterpret_cast<void*>(function)                                                   \
+  }
   const std::array functions{
       PRESENT(clIcdGetPlatformIDsKHR),
       PRESENT(clGetPlatformInfo),
@@ -42,15 +40,17 @@ struct Function {
       PRESENT(clCommandFillBufferKHR),
       PRESENT(clUpdateMutableCommandsKHR),
       PRESENT(clGetMutableCommandInfoKHR),
-      ABSENT(clCommandCopyBufferToImageKHR, "images"),
-      ABSENT(clCommandCopyImageKHR, "images"),
-      ABSENT(clCommandCopyImageToBufferKHR, "images"),
-      ABSENT(clCommandFillImageKHR, "images"),
-      ABSENT(clCommandSVMMemcpyKHR, "shared virtual memory"),
-      ABSENT(clCommandSVMMemFillKHR, "shared virtual memory"),
+      PRESENT(clCommandCopyBufferToImageKHR),
+      PRESENT(clCommandCopyImageKHR),
+      PRESENT(clCommandCopyImageToBufferKHR),
+      PRESENT(clCommandFillImageKHR),
+      PRESENT(clCommandSVMMemcpyKHR),
+      PRESENT(clCommandSVMMemFillKHR),
+      Function{"clGetKernelSubGroupInfoKHR", reinterpret_cast<void*>(clGetKernelSubGroupInfo)},
+      Function{"clGetKernelSuggestedLocalWorkSizeKHR",
+               reinterpret_cast<void*>(clGetKernelSuggestedLocalWorkSize)},
   };
 #undef PRESENT
-#undef ABSENT
   for (const auto& [known, address] : functions)
     if (name != nullptr && known == name)
       return address;

@@ -7,8 +7,38 @@ namespace tenon::api {
 namespace {
 
 using runtime::Arguments;
+using Executables = std::vector<std::shared_ptr<runtime::Executable>>;
+
+// One for each executable that has the kernel.
+std::vector<Arguments> arguments_for(const Executables& executables, std::string_view name) {
+  std::vector<Arguments> arguments;
+  for (const auto& executable : executables)
+    if (const runtime::KernelCode* code = executable->find_kernel(name))
+      arguments.emplace_back(executable, *code);
+  return arguments;
+}
+
+bool agree(const std::vector<Arguments>& arguments, const Executables& executables) {
+  const auto signature = [](const abi::Argument& argument) {
+    return std::tie(argument.kind, argument.space, argument.size, argument.type_name,
+                    argument.access);
+  };
+  return arguments.size() == executables.size() &&
+         std::ranges::all_of(arguments, [&](const Arguments& other) {
+           return std::ranges::equal(other.code().abi.arguments,
+                                     arguments.front().code().abi.arguments, {}, signature,
+                                     signature);
+         });
+}
+
+// In the order of abi::ImageAccess.
+constexpr auto access_qualifiers = std::to_array<cl_kernel_arg_access_qualifier>(
+    {CL_KERNEL_ARG_ACCESS_NONE, CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+     CL_KERNEL_ARG_ACCESS_READ_WRITE});
 
 cl_kernel_arg_address_qualifier address_qualifier(const abi::Argument& argument) {
+  if (argument.kind == abi::ArgumentKind::Image)
+    return CL_KERNEL_ARG_ADDRESS_GLOBAL;
   switch (argument.space) {
   case abi::AddressSpace::Global:
     return CL_KERNEL_ARG_ADDRESS_GLOBAL;
@@ -34,7 +64,7 @@ cl_int enqueue_launch(const char* name, cl_command_type type, cl_command_queue q
                       const cl_event* events, cl_event* event) {
   return entry(name, [&](Call& call) {
     Queue& queue = call.use(queue_handle);
-    const Arguments& arguments = call.use(kernel).arguments();
+    const Arguments& arguments = call.use(kernel).arguments(queue.device());
     const runtime::Range range = checked_range(dimensions, offset, size, group);
     const WaitList wait_list = call.wait_list(count, events);
     submit(queue, type, std::make_unique<runtime::Launch>(arguments, range), wait_list, event);
@@ -49,12 +79,13 @@ using namespace tenon::api;
 cl_kernel clCreateKernel(cl_program handle, const char* name, cl_int* status) {
   return entry(__func__, status, [&](Call& call) {
     Program& program = call.use(handle);
-    const auto executable = program.executable();
+    const Executables executables = program.executables();
     require(name != nullptr, CL_INVALID_VALUE, "the name is null");
-    for (const auto& code : executable->kernels())
-      if (code.abi.name == name)
-        return create<Kernel>(program, Arguments(executable, code));
-    fail(CL_INVALID_KERNEL_NAME, "the program has no kernel '{}'", name);
+    std::vector<Arguments> arguments = arguments_for(executables, name);
+    require(!arguments.empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel '{}'", name);
+    require(agree(arguments, executables), CL_INVALID_KERNEL_DEFINITION,
+            "kernel '{}' does not have the same arguments on all devices", name);
+    return create<Kernel>(program, std::move(arguments));
   });
 }
 
@@ -62,23 +93,26 @@ cl_int clCreateKernelsInProgram(cl_program handle, cl_uint room, cl_kernel* kern
                                 cl_uint* count) {
   return entry(__func__, [&](Call& call) {
     Program& program = call.use(handle);
-    const auto executable = program.executable();
-    const auto& codes = executable->kernels();
+    const Executables executables = program.executables();
+    std::vector<std::vector<Arguments>> found;
+    for (const auto& code : executables.front()->kernels())
+      if (auto arguments = arguments_for(executables, code.abi.name); agree(arguments, executables))
+        found.push_back(std::move(arguments));
     if (kernels != nullptr) {
-      require(room >= codes.size(), CL_INVALID_VALUE,
-              "the program has {} kernels, and there is room for {}", codes.size(), room);
-      for (const auto& code : codes)
-        *kernels++ = create<Kernel>(program, Arguments(executable, code));
+      require(room >= found.size(), CL_INVALID_VALUE,
+              "the program has {} kernels, and there is room for {}", found.size(), room);
+      for (auto& arguments : found)
+        *kernels++ = create<Kernel>(program, std::move(arguments));
     }
     if (count != nullptr)
-      *count = codes.size();
+      *count = found.size();
   });
 }
 
 cl_kernel clCloneKernel(cl_kernel handle, cl_int* status) {
   return entry(__func__, status, [&](Call& call) {
     Kernel& kernel = call.use(handle);
-    return create<Kernel>(kernel.program(), kernel.arguments());
+    return create<Kernel>(kernel.program(), kernel.all_arguments());
   });
 }
 
@@ -91,7 +125,25 @@ cl_int clReleaseKernel(cl_kernel kernel) {
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
-  return entry(__func__, [&](Call& call) { call.use(kernel).arguments().set(index, size, value); });
+  return entry(__func__, [&](Call& call) {
+    for (Arguments& arguments : call.use(kernel).all_arguments())
+      arguments.set(index, size, value);
+  });
+}
+
+cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void* pointer) {
+  return entry(__func__, [&](Call& call) {
+    for (Arguments& arguments : call.use(kernel).all_arguments())
+      arguments.set_svm_pointer(index, pointer);
+  });
+}
+
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size,
+                           const void* value) {
+  return entry(__func__, [&](Call& call) {
+    for (Arguments& arguments : call.use(kernel).all_arguments())
+      arguments.set_exec_info(name, size, value);
+  });
 }
 
 cl_int clGetKernelInfo(cl_kernel handle, cl_kernel_info name, size_t room, void* value,
@@ -120,43 +172,20 @@ cl_int clGetKernelInfo(cl_kernel handle, cl_kernel_info name, size_t room, void*
 cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room,
                           void* value, size_t* size) {
   return entry(__func__, [&](Call& call) {
-    const tenon::abi::Argument& argument = call.use(kernel).arguments().declared(index);
+    const tenon::abi::Argument& argument = call.use(kernel).any_arguments().declared(index);
     const Answer answer(room, value, size);
     switch (name) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
       return answer.value<cl_kernel_arg_address_qualifier>(address_qualifier(argument));
     case CL_KERNEL_ARG_ACCESS_QUALIFIER:
-      return answer.value<cl_kernel_arg_access_qualifier>(CL_KERNEL_ARG_ACCESS_NONE);
+      return answer.value<cl_kernel_arg_access_qualifier>(
+          access_qualifiers.at(static_cast<size_t>(argument.access)));
     case CL_KERNEL_ARG_TYPE_NAME:
       return answer.text(argument.type_name);
     case CL_KERNEL_ARG_TYPE_QUALIFIER:
       return answer.value<cl_kernel_arg_type_qualifier>(type_qualifier(argument));
     case CL_KERNEL_ARG_NAME:
       return answer.text(argument.name);
-    }
-    refuse_query(name);
-  });
-}
-
-cl_int clGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device,
-                                cl_kernel_work_group_info name, size_t room, void* value,
-                                size_t* size) {
-  return entry(__func__, [&](Call& call) {
-    Kernel& kernel = call.use(handle);
-    const auto& info = (device != nullptr ? call.use(device) : kernel.context().device()).info();
-    const auto& required = kernel.abi().required_group_size;
-    const Answer answer(room, value, size);
-    switch (name) {
-    case CL_KERNEL_WORK_GROUP_SIZE:
-      return answer.value<size_t>(info.max_group_size);
-    case CL_KERNEL_COMPILE_WORK_GROUP_SIZE:
-      return answer.value<tenon::abi::Extent>(required.value_or(tenon::abi::Extent{}));
-    case CL_KERNEL_LOCAL_MEM_SIZE:
-      return answer.value<cl_ulong>(kernel.arguments().local_bytes());
-    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
-      return answer.value<size_t>(info.group_size_multiple);
-    case CL_KERNEL_PRIVATE_MEM_SIZE:
-      return answer.value<cl_ulong>(kernel.abi().private_bytes);
     }
     refuse_query(name);
   });

@@ -1,8 +1,8 @@
 #include "api/tenon_extensions.h"
 
 #include "abi/copy_plan.h"
-#include "api/call.h"
 #include "api/info.h"
+#include "api/places.h"
 
 namespace tenon::api {
 namespace {
@@ -49,8 +49,8 @@ using namespace tenon::api;
 cl_int clSetKernelArgInLayoutTENON(cl_kernel handle, cl_uint index, cl_layout_tenon layout,
                                    size_t size, const void* value) {
   return entry(__func__, [&](Call& call) {
-    Kernel& kernel = call.use(handle);
-    kernel.arguments().set_in_layout(index, rules_of(layout), size, value);
+    for (auto& arguments : call.use(handle).all_arguments())
+      arguments.set_in_layout(index, rules_of(layout), size, value);
   });
 }
 
@@ -58,7 +58,7 @@ cl_int clConvertLayoutTENON(cl_kernel kernel, cl_uint index, cl_layout_tenon sou
                             size_t source_size, const void* source, cl_layout_tenon target_layout,
                             size_t room, void* target, size_t* target_size) {
   return entry(__func__, [&](Call& call) {
-    const tenon::abi::Argument& argument = call.use(kernel).arguments().declared(index);
+    const tenon::abi::Argument& argument = call.use(kernel).any_arguments().declared(index);
     const auto from = rules_of(source_layout);
     const tenon::abi::CopyPlan plan = plan_for(argument, from, rules_of(target_layout));
     const uint64_t stride = plan.source_stride();
@@ -82,7 +82,7 @@ cl_int clConvertLayoutTENON(cl_kernel kernel, cl_uint index, cl_layout_tenon sou
 cl_int clSetBufferShapeTENON(cl_mem handle, size_t element_size, cl_uint dimensions,
                              const size_t* sizes) {
   return entry(__func__, [&](Call& call) {
-    Buffer& buffer = call.use(handle);
+    Buffer& buffer = as_buffer(call.use(handle));
     require(dimensions <= 3 && (dimensions == 0 || sizes != nullptr), CL_INVALID_VALUE,
             "a shape has up to 3 sizes, and must not be null");
     if (element_size == 0 && dimensions == 0)
@@ -94,8 +94,10 @@ cl_int clSetBufferShapeTENON(cl_mem handle, size_t element_size, cl_uint dimensi
 
 cl_int clBindNamedAllocationTENON(cl_program program, const char* name, cl_mem buffer) {
   return entry(__func__, [&](Call& call) {
-    const auto executable = call.use(program).executable();
+    const auto executables = call.use(program).executables();
     require(name != nullptr, CL_INVALID_VALUE, "the name is null");
-    executable->bind(name, buffer != nullptr ? &call.use(buffer) : nullptr);
+    for (const auto& executable : executables)
+      executable->variables().bind(name,
+                                   buffer != nullptr ? &as_buffer(call.use(buffer)) : nullptr);
   });
 }

@@ -114,7 +114,7 @@ std::vector<std::shared_ptr<runtime::Buffer>> bind(std::vector<Parameter>& param
     }
     const cl_mem handle = buffer.get();
     if (parameter.is_variable)
-      arguments.executable().bind(parameter.name, buffer.get());
+      arguments.executable().variables().bind(parameter.name, buffer.get());
     else if (parameter.kind == abi::ArgumentKind::Buffer)
       arguments.set(parameter.index, sizeof handle, static_cast<const void*>(&handle));
     else if (parameter.kind == abi::ArgumentKind::Local)
@@ -134,21 +134,23 @@ void explain_crash(int) {
 
 void launch(const runtime::Arguments& arguments, const runtime::Range& range) {
   const runtime::Launch launch(arguments, range);
+  runtime::Device& device = arguments.executable().device();
+  launch.gather(device);
   for (const int signal : {SIGSEGV, SIGBUS})
     std::signal(signal, explain_crash);
   const uint64_t start = runtime::now_ns();
-  launch.run();
+  launch.run(device);
   const double milliseconds = static_cast<double>(runtime::now_ns() - start) / 1e6;
   fmt::print(stderr, "{}: {} work-items in {:.3f} ms on {}\n", arguments.code().abi.name,
              fmt::join(std::span(range.size).first(range.dimensions), " x "), milliseconds,
-             arguments.executable().context().device().info().name);
+             device.info().name);
 }
 
-void save_buffer(const Save& save, const runtime::Buffer& buffer) {
+void save_buffer(const Save& save, runtime::Device& device, const runtime::Buffer& buffer) {
   Array array = *save.parameter.array;
   array.shape = save.shape;
   array.data.resize(buffer.size());
-  runtime::copy_bytes(buffer.context().device(), array.data.data(), buffer.data(), buffer.size());
+  runtime::copy_bytes(device, array.data.data(), buffer.address(device), buffer.size());
   write_file(save.path, save.is_picture() ? encode_png(array) : encode_npy(to_npy(array)));
   fmt::print(stderr, "saved {} to {}\n", save.parameter.name, save.path);
 }
@@ -204,7 +206,7 @@ int run_command(CommandLine& line) {
   const auto buffers = bind(given.parameters(), arguments);
   launch(arguments, range);
   for (const Save& save : saves)
-    save_buffer(save, *buffers[&save.parameter - given.parameters().data()]);
+    save_buffer(save, device, *buffers[&save.parameter - given.parameters().data()]);
   return 0;
 }
 

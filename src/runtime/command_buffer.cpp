@@ -28,12 +28,14 @@ public:
   }
 
   // As in a queue, a step that fails does not stop the later ones.
-  void run() const override {
+  void run(Stream& stream) const override {
     std::exception_ptr failure;
     for (const auto& step : *steps_) {
       try {
-        if (step)
-          step->run();
+        if (step) {
+          step->gather(stream);
+          step->run(stream);
+        }
       } catch (const std::exception&) {
         failure = failure ? failure : std::current_exception();
       }
@@ -53,10 +55,12 @@ void CommandBuffer::record(std::unique_ptr<Command> command) {
 }
 
 RecordedLaunch& CommandBuffer::record(Kernel& kernel, const Range& range, bool may_be_incomplete) {
-  steps_->push_back(may_be_incomplete ? link_launch(kernel.arguments(), range)
-                                      : std::make_shared<Launch>(kernel.arguments(), range));
+  const Arguments& arguments = kernel.arguments(queue_->device());
+  steps_->push_back(may_be_incomplete ? link_launch(arguments, range)
+                                      : std::make_shared<Launch>(arguments, range));
   incomplete_launches_ += steps_->back() ? 0 : 1;
-  return launches_.emplace_back(*this, steps_->size() - 1, kernel, range);
+  return launches_.emplace_back(*this, steps_->size() - 1, kernel,
+                                RecordedLaunch::Setup{arguments, range});
 }
 
 void CommandBuffer::update(std::span<Update> updates) {

@@ -20,9 +20,8 @@ struct RecordedLaunch : _cl_mutable_command_khr {
     Range range;
   };
 
-  RecordedLaunch(CommandBuffer& owner, size_t step, Kernel& kernel, const Range& range)
-      : owner(owner), step(step), kernel(kernel.shared_from_this()),
-        setup{kernel.arguments(), range} {}
+  RecordedLaunch(CommandBuffer& owner, size_t step, Kernel& kernel, Setup setup)
+      : owner(owner), step(step), kernel(kernel.shared_from_this()), setup(std::move(setup)) {}
 
   Context& context() const { return kernel->context(); }
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/buffer.h"
-#include "runtime/lock.h"
+#include "runtime/error.h"
 
 namespace tenon::runtime {
 
@@ -27,20 +26,27 @@ void Context::notify(const char* message) const {
     listener_(message);
 }
 
-void Context::add_buffer(cl_mem buffer) {
-  const std::scoped_lock lock(runtime_mutex());
-  buffers_.insert(buffer);
+uint64_t Context::max_allocation_bytes() const {
+  uint64_t most = 0;
+  for (const Device* device : devices_)
+    most = std::max(most, device->info().max_allocation_bytes);
+  return most;
 }
 
-void Context::remove_buffer(cl_mem buffer) {
-  const std::scoped_lock lock(runtime_mutex());
-  buffers_.erase(buffer);
+cl_device_svm_capabilities Context::svm_capabilities() const {
+  cl_device_svm_capabilities any = 0;
+  for (const Device* device : devices_)
+    any |= device->info().svm;
+  return any;
 }
 
-std::shared_ptr<Buffer> Context::find_buffer(cl_mem candidate) const {
-  const std::scoped_lock lock(runtime_mutex());
-  return buffers_.contains(candidate) ? static_cast<Buffer*>(candidate)->weak_from_this().lock()
-                                      : nullptr;
+void Context::require_svm() const {
+  require(svm_capabilities() != 0, CL_INVALID_OPERATION,
+          "no device of the context has shared virtual memory");
+}
+
+bool Context::has_images() const {
+  return std::ranges::any_of(devices_, [](const Device* own) { return own->info().has_images(); });
 }
 
 } // namespace tenon::runtime

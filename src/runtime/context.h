@@ -1,15 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <unordered_set>
 #include <vector>
 
 #include "runtime/device.h"
 #include "runtime/object.h"
+#include "runtime/svm.h"
 
 namespace tenon::runtime {
-
-class Buffer;
 
 class Context : public Counted<Context>, public _cl_context {
 public:
@@ -35,10 +33,13 @@ public:
   // Tells the application's callback, if it has one.
   void notify(const char* message) const;
 
-  void add_buffer(cl_mem buffer);
-  void remove_buffer(cl_mem buffer);
-  // Null unless it is a live buffer of this context. Safe for any bits that pose as a handle.
-  std::shared_ptr<Buffer> find_buffer(cl_mem candidate) const;
+  SvmTable& svm() { return svm_; }
+
+  // What at least one of the devices allows.
+  uint64_t max_allocation_bytes() const;
+  cl_device_svm_capabilities svm_capabilities() const;
+  bool has_images() const;
+  void require_svm() const;
 
 private:
   std::vector<Device*> devices_;
@@ -47,7 +48,7 @@ private:
   std::vector<cl_context_properties> properties_;
   Listener listener_;
   DestructorCallbacks on_destruction_;
-  std::unordered_set<cl_mem> buffers_; // Under the runtime lock.
+  SvmTable svm_;
 };
 
 } // namespace tenon::runtime

@@ -1,14 +1,17 @@
 // What the runtime needs from a device. Ordering, events and threads are the runtime's business.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "abi/kernel_abi.h"
+#include "abi/variant.h"
 #include "formats/program_binary.h"
 #include "runtime/object.h"
 #include "support/bytes.h"
@@ -39,6 +42,10 @@ struct DeviceInfo {
   cl_device_fp_config float_config = 0;
   cl_device_fp_config double_config = 0;
   formats::Features features;
+
+  bool has_images() const {
+    return std::ranges::count(features.c_features, "__opencl_c_images") != 0;
+  }
 };
 
 // What only queries need, and what may be slow to find out.
@@ -74,7 +81,8 @@ struct Range {
   uint32_t dimensions = 1;
   abi::Extent offset{};
   abi::Extent size{1, 1, 1};
-  std::optional<abi::Extent> group; // Divides `size`; without it the device chooses.
+  // Without it the device chooses. It divides `size` unless the kernel allows non-uniform groups.
+  std::optional<abi::Extent> group;
 
   uint64_t items() const { return size[0] * size[1] * size[2]; }
 };
@@ -85,6 +93,8 @@ struct LaunchFacts {
   ByteView argument_block;
   uint64_t local_bytes;
   bool buffers_overlap;
+  // The format of each image and the value of each sampler, which every variant may fix.
+  std::span<const abi::FixedArgument> opaque_arguments;
 };
 
 // A launch that is ready to run, any number of times, and from several threads at once.
@@ -157,8 +167,6 @@ public:
   virtual std::unique_ptr<Memory> allocate_host(uint64_t size) { return allocate(size); }
   // Shared virtual memory, for a context with no other root. See Memory::host_side.
   virtual std::unique_ptr<Memory> allocate_shared(uint64_t size) { return allocate(size); }
-  // The application's own memory, for CL_MEM_USE_HOST_PTR; only if the device `is_host`.
-  virtual std::unique_ptr<Memory> adopt(void* host, uint64_t size) = 0;
 
   virtual bool can_run(const formats::NativeImage& image) const = 0;
   // Cheap: code comes later. `kernel` is an index into the module's ABI.

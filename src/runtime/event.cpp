@@ -67,8 +67,10 @@ cl_int Event::execute() {
     advance(CL_RUNNING);
   }
   try {
-    if (command_)
-      command_->run();
+    if (command_) {
+      command_->gather(queue_->stream());
+      command_->run(queue_->stream());
+    }
     return CL_COMPLETE;
   } catch (const std::exception&) {
     const Error error = current_error();

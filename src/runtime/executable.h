@@ -5,14 +5,15 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "abi/printf_decoder.h"
-#include "link/linker.h"
-#include "runtime/buffer.h"
-#include "runtime/device.h"
+#include "runtime/function_ref.h"
+#include "runtime/uploads.h"
+#include "runtime/variables.h"
 
 namespace tenon::runtime {
 
@@ -37,29 +38,35 @@ public:
   // A root.
   Device& device() const { return device_; }
   const Module& module() const { return *module_; }
-  const std::vector<KernelCode>& kernels() const { return kernels_; }
+  // Those that the application may launch.
+  std::span<const KernelCode> kernels() const {
+    return std::span(kernels_).first(kernels_.size() - (initializer_ != nullptr ? 1 : 0));
+  }
+  const KernelCode* find_kernel(std::string_view name) const; // Null if there is none.
   std::string_view source_line(uint32_t number) const;
 
-  // Gives a named allocation its buffer, or with null takes it away.
-  void bind(std::string_view name, Buffer* buffer);
-  // By index into the ABI's variables; null for a named allocation that is not bound.
-  std::shared_ptr<Buffer> variable(uint32_t index) const;
+  Variables& variables() { return variables_; }
+  Uploads& uploads() { return uploads_; }
+
+  // Has `run` launch the kernel that constructs the variables, if there is one and it has not run.
+  void initialize_once(FunctionRef<void(const KernelCode&)> run);
 
   // True the first time that a place in a kernel fails in some way.
   bool is_new_fault(const KernelCode& kernel, uint32_t site, uint32_t kind);
 
 private:
-  void create_variables();
-
   std::shared_ptr<Context> context_;
   Device& device_;
   std::shared_ptr<const Module> module_;
   std::string source_;
   std::vector<KernelCode> kernels_;
 
-  mutable std::mutex variables_mutex_;
-  std::vector<std::shared_ptr<Buffer>> variables_;
-  std::optional<link::Linker> addresses_; // Those that initialisers hold.
+  Variables variables_;
+  Uploads uploads_;
+
+  const KernelCode* initializer_ = nullptr;
+  std::mutex initializer_mutex_;
+  bool is_initialized_ = false;
 
   std::set<std::tuple<const KernelCode*, uint32_t, uint32_t>> faults_; // Under the runtime lock.
 };

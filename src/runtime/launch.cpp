@@ -10,22 +10,57 @@
 namespace tenon::runtime {
 namespace {
 
-uint64_t address_of(const void* data) {
-  return reinterpret_cast<uintptr_t>(data);
-}
-
 std::string describe(const abi::Extent& extent, uint32_t dimensions = 3) {
   return fmt::format("{}", fmt::join(extent.begin(), extent.begin() + dimensions, " x "));
+}
+
+std::optional<abi::Extent> required_group(const abi::KernelAbi& kernel) {
+  if (kernel.required_group_size || kernel.required_sub_group_count == 0)
+    return kernel.required_group_size;
+  return abi::Extent{uint64_t{kernel.required_sub_group_count} * kernel.sub_group_size, 1, 1};
+}
+
+void check_group(const abi::KernelAbi& kernel, const DeviceInfo& device, const Range& range) {
+  const abi::Extent& group = *range.group;
+  if (const auto& required = kernel.required_group_size; required && *required != group)
+    fail(CL_INVALID_WORK_GROUP_SIZE, "kernel '{}' requires work-groups of {}, not {}", kernel.name,
+         describe(*required), describe(group));
+  for (uint32_t d = 0; d < 3; ++d) {
+    require(group[d] <= device.max_group_extent[d], CL_INVALID_WORK_ITEM_SIZE,
+            "the local size is {} in dimension {}, and the device allows {}", group[d], d,
+            device.max_group_extent[d]);
+    require(group[d] != 0, CL_INVALID_WORK_GROUP_SIZE, "the local size is 0 in dimension {}", d);
+    if (!kernel.allows_non_uniform_groups && range.size[d] % group[d] != 0) [[unlikely]]
+      fail(CL_INVALID_WORK_GROUP_SIZE,
+           "the local size {} does not divide the global size {} of kernel '{}', which was built "
+           "for uniform work-groups",
+           describe(group, std::max(range.dimensions, d + 1)),
+           describe(range.size, range.dimensions), kernel.name);
+  }
+  const uint64_t items = group[0] * group[1] * group[2];
+  require(items <= device.max_group_size, CL_INVALID_WORK_GROUP_SIZE,
+          "a work-group has {} work-items, and the device allows {}", items, device.max_group_size);
+  if (const uint32_t count = kernel.required_sub_group_count; count != 0)
+    require(divide_up(items, std::max(kernel.sub_group_size, 1U)) == count,
+            CL_INVALID_WORK_GROUP_SIZE,
+            "kernel '{}' requires {} sub-groups of {} work-items, and a work-group has {}",
+            kernel.name, count, kernel.sub_group_size, items);
 }
 
 abi::AllocationRecord plain_record(uint64_t address, uint64_t bytes, uint64_t element_size) {
   return {address, bytes, bytes, element_size, {bytes / std::max<uint64_t>(element_size, 1), 1, 1}};
 }
 
-abi::AllocationRecord buffer_record(const Buffer* buffer, uint64_t element_size) {
+// Nobody knows where the application's own allocations end, so all but null's pages counts as one.
+abi::AllocationRecord system_record(uint64_t element_size) {
+  constexpr uint64_t everything = uint64_t{1} << 62;
+  return {uint64_t{1} << 16, everything, everything, element_size, {}};
+}
+
+abi::AllocationRecord buffer_record(const Buffer* buffer, uint64_t address, uint64_t element_size) {
   if (buffer == nullptr)
     return {};
-  auto record = plain_record(address_of(buffer->data()), buffer->size(), element_size);
+  auto record = plain_record(address, buffer->used_size(), element_size);
   if ((buffer->flags() & CL_MEM_READ_ONLY) != 0)
     record.writable_bytes = 0;
   if (const auto shape = buffer->shape()) {
@@ -35,152 +70,250 @@ abi::AllocationRecord buffer_record(const Buffer* buffer, uint64_t element_size)
   return record;
 }
 
+abi::ImageFormat format_of(const ImageLayout& image) {
+  return {image.format.image_channel_order, image.format.image_channel_data_type};
+}
+
+template <class Record>
+void append(Bytes& bytes, const Record& record) {
+  const auto* first = reinterpret_cast<const uint8_t*>(&record);
+  bytes.insert(bytes.end(), first, first + sizeof record);
+}
+
+void construct_variables(const std::shared_ptr<Executable>& executable) {
+  executable->initialize_once([&](const KernelCode& initializer) {
+    const Launch launch(Arguments(executable, initializer), Range());
+    launch.gather(executable->device());
+    launch.run(executable->device());
+  });
+}
+
 } // namespace
 
-Launch::Launch(Arguments arguments, const Range& range, const Launch* previous)
-    : arguments_(std::move(arguments)) {
-  hold_buffers();
-  Range chosen = range;
-  if (!chosen.group)
-    chosen.group = abi().required_group_size;
-  check_group(chosen);
-  const uint64_t local_bytes = place_local_arguments();
-  const bool has_own_variables = link_variables(previous);
-  link_metadata(previous);
+Launch::Launch(const Arguments& arguments, const Launch* previous)
+    : executable_(arguments.shared_executable()), code_(arguments.code()),
+      block_(arguments.block()), indirect_count_(arguments.indirect().pointers.size()) {
+  link_arguments(arguments);
+  link_variables(previous);
+  for (const void* pointer : arguments.indirect().pointers)
+    link_svm(pointer);
+  place_local_arguments(arguments);
+  link_tables(arguments, previous);
   has_reports_ = abi::find_binding(abi(), abi::Resource::PrintfData) != nullptr ||
                  abi::find_binding(abi(), abi::Resource::FaultReport) != nullptr;
-  // A variable may hold a pointer to anything.
-  if (chosen.items() != 0)
-    dispatch_ = arguments_.code().device_kernel->prepare(
-        {chosen, arguments_.block(), local_bytes, has_own_variables || buffers_overlap()});
 }
 
-void Launch::check_group(const Range& range) const {
-  if (!range.group)
+Launch::Launch(const Arguments& arguments, const Range& range, const Launch* previous)
+    : Launch(arguments, previous) {
+  Range chosen = range;
+  if (!chosen.group)
+    chosen.group = required_group(abi());
+  if (chosen.group)
+    check_group(abi(), device().info(), chosen);
+  if (chosen.items() == 0)
     return;
-  const abi::Extent& group = *range.group;
-  const uint64_t limit = device().info().max_group_size;
-  if (const auto& required = abi().required_group_size; required && *required != group)
-    fail(CL_INVALID_WORK_GROUP_SIZE, "kernel '{}' requires work-groups of {}, not {}", abi().name,
-         describe(*required), describe(group));
-  for (uint32_t d = 0; d < 3; ++d) {
-    require(group[d] <= limit, CL_INVALID_WORK_ITEM_SIZE,
-            "the local size is {} in dimension {}, and the device allows {}", group[d], d, limit);
-    if (group[d] == 0 || range.size[d] % group[d] != 0) [[unlikely]]
-      fail(CL_INVALID_WORK_GROUP_SIZE,
-           "the local size {} does not divide the global size {} of kernel '{}'",
-           describe(group, std::max(range.dimensions, d + 1)),
-           describe(range.size, range.dimensions), abi().name);
-  }
-  const uint64_t items = group[0] * group[1] * group[2];
-  require(items <= limit, CL_INVALID_WORK_GROUP_SIZE,
-          "a work-group has {} work-items, and the device allows {}", items, limit);
+  if (!abi().is_initializer)
+    construct_variables(executable_);
+  dispatch_ = code_.device_kernel->prepare(facts(chosen));
 }
 
-void Launch::hold_buffers() {
-  buffers_.reserve(arguments_.slots().size());
-  for (const Arguments::Slot& slot : arguments_.slots()) {
-    const size_t index = buffers_.size();
-    const std::string& name = abi().arguments[index].name;
+abi::Extent Launch::suggest_group(const Arguments& arguments, const Range& range) {
+  const Launch launch(arguments, nullptr);
+  const auto required = required_group(launch.abi());
+  return required ? *required : launch.code_.device_kernel->suggest_group(launch.facts(range));
+}
+
+LaunchFacts Launch::facts(const Range& range) const {
+  return {range, block_, local_bytes_, has_hidden_aliases_ || operands_overlap(),
+          opaque_arguments_};
+}
+
+void Launch::write_field(uint32_t offset, uint64_t value) {
+  std::memcpy(block_.data() + offset, &value, sizeof value);
+}
+
+// A kernel may cast const away, so only flags and address spaces make an operand read-only.
+const Launch::Operand& Launch::add_operand(std::shared_ptr<Buffer> buffer, bool is_only_read) {
+  if (!buffer)
+    return operands_.emplace_back();
+  is_only_read |= (buffer->flags() & CL_MEM_READ_ONLY) != 0;
+  const uint64_t address = address_of(buffer->address(device()));
+  operands_.push_back({std::move(buffer), address, is_only_read ? Access::Read : Access::Write});
+  return operands_.back();
+}
+
+void Launch::link_arguments(const Arguments& arguments) {
+  operands_.reserve(arguments.slots().size());
+  for (uint32_t index = 0; index < arguments.slots().size(); ++index) {
+    const Arguments::Slot& slot = arguments.slots()[index];
+    const abi::Argument& argument = abi().arguments[index];
     require(slot.is_set, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' is not set",
-            index, name, abi().name);
-    buffers_.push_back(slot.buffer.lock());
-    require(!slot.has_buffer || buffers_.back(), CL_INVALID_KERNEL_ARGS,
-            "the buffer in argument {} ('{}') of kernel '{}' has been released", index, name,
-            abi().name);
-  }
-}
-
-uint64_t Launch::place_local_arguments() {
-  const uint64_t wanted = arguments_.local_bytes();
-  require(wanted <= device().info().local_bytes, CL_OUT_OF_RESOURCES,
-          "kernel '{}' needs {} bytes of local memory, and the device has {}", abi().name, wanted,
-          device().info().local_bytes);
-  uint64_t end = abi().local_bytes;
-  for (size_t index = 0; index < abi().arguments.size(); ++index) {
-    if (abi().arguments[index].kind != abi::ArgumentKind::Local)
+            index, argument.name, abi().name);
+    const bool is_only_read = argument.space == abi::AddressSpace::Constant ||
+                              argument.access == abi::ImageAccess::ReadOnly;
+    if (slot.svm_pointer != nullptr) {
+      link_svm(slot.svm_pointer, is_only_read);
+      write_field(argument.offset, address_of(slot.svm_pointer));
       continue;
-    end = round_up(end, abi::base_alignment);
-    arguments_.write_field(abi().arguments[index].offset, end);
-    end += abi().local_argument_room(arguments_.slots()[index].local_size);
+    }
+    const Operand& operand = add_operand(slot.buffer.lock(), is_only_read);
+    require(!slot.has_buffer || operand.buffer, CL_INVALID_KERNEL_ARGS,
+            "the memory object in argument {} ('{}') of kernel '{}' has been released", index,
+            argument.name, abi().name);
+    if (argument.is_bound())
+      write_field(argument.offset, operand.address);
+    uses_svm_ |= operand.buffer && operand.buffer->is_svm();
+    if (argument.kind == abi::ArgumentKind::Image) {
+      append(opaque_arguments_.emplace_back(index).value, format_of(*operand.buffer->image()));
+    } else if (argument.kind == abi::ArgumentKind::Sampler) {
+      const auto value = block_.begin() + argument.offset;
+      opaque_arguments_.push_back({index, Bytes(value, value + argument.size)});
+    }
   }
-  return end;
 }
 
-// Returns whether the kernel uses a variable that is not a named allocation.
-bool Launch::link_variables(const Launch* previous) {
-  const Executable& executable = arguments_.executable();
-  const std::vector<abi::Variable>& variables = executable.module().abi.variables;
-  const size_t first = abi().arguments.size();
-  bool has_own = false;
+void Launch::link_svm(const void* pointer, bool is_only_read) {
+  const Operand& operand =
+      add_operand(executable_->context().svm().find(pointer).allocation, is_only_read);
+  const bool is_system = !operand.buffer && pointer != nullptr;
+  require(!is_system || (device().info().svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0,
+          CL_INVALID_OPERATION,
+          "kernel '{}' is given the pointer {}, which lies in no allocation from clSVMAlloc, and "
+          "the device cannot reach other memory",
+          abi().name, pointer);
+  uses_svm_ = true;
+  has_hidden_aliases_ |= is_system;
+}
+
+void Launch::link_variables(const Launch* previous) {
+  if (abi::find_binding(abi(), abi::Resource::Variable) == nullptr)
+    return;
+  const std::vector<abi::Variable>& variables = executable_->module().abi.variables;
+  const size_t first = operands_.size();
+  if (previous != nullptr) {
+    const auto kept = std::span(previous->operands_).subspan(first, variables.size());
+    operands_.insert(operands_.end(), kept.begin(), kept.end());
+  } else {
+    for (auto& buffer : executable_->variables().buffers())
+      add_operand(std::move(buffer));
+  }
   for (const abi::Binding& binding : abi().bindings) {
     if (binding.resource != abi::Resource::Variable)
       continue;
-    while (buffers_.size() < first + variables.size())
-      buffers_.push_back(previous != nullptr ? previous->buffers_[buffers_.size()]
-                                             : executable.variable(buffers_.size() - first));
     const abi::Variable& variable = variables.at(binding.argument);
-    const auto& buffer = buffers_[first + binding.argument];
-    require(buffer != nullptr, CL_INVALID_KERNEL_ARGS,
+    const Operand& operand = operands_[first + binding.argument];
+    require(operand.buffer != nullptr, CL_INVALID_KERNEL_ARGS,
             "kernel '{}' uses the named allocation '{}', and no buffer is bound to it", abi().name,
             variable.name);
-    arguments_.write_field(binding.offset, address_of(buffer->data()));
-    has_own |= !variable.is_extern;
+    write_field(binding.offset, operand.address);
+    has_hidden_aliases_ |= !variable.is_extern; // It may hold a pointer to anything.
   }
-  return has_own;
 }
 
-bool Launch::buffers_overlap() const {
-  for (auto a = buffers_.begin(); a != buffers_.end(); ++a)
-    for (auto b = buffers_.begin(); *a && b != a; ++b)
-      if (*b && address_of((*a)->data()) < address_of((*b)->data()) + (*b)->size() &&
-          address_of((*b)->data()) < address_of((*a)->data()) + (*a)->size())
+void Launch::place_local_arguments(const Arguments& arguments) {
+  const uint64_t wanted = arguments.local_bytes();
+  require(wanted <= device().info().local_bytes, CL_OUT_OF_RESOURCES,
+          "kernel '{}' needs {} bytes of local memory, and the device has {}", abi().name, wanted,
+          device().info().local_bytes);
+  local_bytes_ = abi().local_bytes;
+  for (size_t index = 0; index < abi().arguments.size(); ++index) {
+    if (abi().arguments[index].kind != abi::ArgumentKind::Local)
+      continue;
+    local_bytes_ = round_up(local_bytes_, abi::base_alignment);
+    write_field(abi().arguments[index].offset, local_bytes_);
+    local_bytes_ += abi().local_argument_room(arguments.slots()[index].local_size);
+  }
+}
+
+bool Launch::operands_overlap() const {
+  // On a GPU, "no alias" also rules out pointers that the kernel finds in memory.
+  if (uses_svm_ && !device().info().is_host)
+    return true;
+  const auto end = operands_.end() - indirect_count_; // Those may be thousands.
+  for (auto a = operands_.begin(); a != end; ++a)
+    for (auto b = a + 1; a->buffer && b != operands_.end(); ++b)
+      if (b->buffer && a->address < b->address + b->buffer->size() &&
+          b->address < a->address + a->buffer->size())
         return true;
   return false;
 }
 
-abi::AllocationRecord Launch::record_of(const abi::Allocation& allocation) const {
-  if (allocation.resource == abi::Resource::Variable)
-    return buffer_record(buffers_.at(abi().arguments.size() + allocation.index).get(),
-                         allocation.element_size);
-  if (const uint64_t size = arguments_.slots().at(allocation.index).local_size; size != 0)
-    return plain_record(0, size, allocation.element_size);
-  return buffer_record(buffers_[allocation.index].get(), allocation.element_size);
-}
-
-void Launch::link_metadata(const Launch* previous) {
-  const abi::Binding* binding = abi::find_binding(abi(), abi::Resource::Metadata);
-  if (binding == nullptr)
-    return;
-  for (const abi::Allocation& allocation : abi().allocations) {
-    const bool stays = previous != nullptr &&
-                       (allocation.resource == abi::Resource::Variable ||
-                        (buffers_[allocation.index] &&
-                         buffers_[allocation.index] == previous->buffers_[allocation.index]));
-    records_.push_back(stays ? previous->records_[records_.size()] : record_of(allocation));
+abi::AllocationRecord Launch::record_of(const Arguments& arguments,
+                                        const abi::Allocation& allocation) const {
+  const bool is_variable = allocation.resource == abi::Resource::Variable;
+  const Operand& operand =
+      operands_.at((is_variable ? abi().arguments.size() : 0) + allocation.index);
+  if (!is_variable && !operand.buffer) {
+    const Arguments::Slot& slot = arguments.slots().at(allocation.index);
+    if (abi().arguments[allocation.index].kind == abi::ArgumentKind::Local)
+      return plain_record(0, slot.local_size, allocation.element_size);
+    if (slot.svm_pointer != nullptr)
+      return system_record(allocation.element_size);
   }
-  // One variable may point to another that the kernel never names.
-  for (const auto& variable : std::span(buffers_).subspan(abi().arguments.size()))
-    records_.push_back(buffer_record(variable.get(), 1));
-
-  abi::MetadataHeader header{records_.size()};
-  const uint64_t size = std::span(records_).size_bytes();
-  metadata_ = device().allocate(sizeof header + size);
-  copy_bytes(device(), metadata_->data(), &header, sizeof header);
-  copy_bytes(device(), metadata_->data() + sizeof header, records_.data(), size);
-  arguments_.write_field(binding->offset, address_of(metadata_->data()));
+  return buffer_record(operand.buffer.get(), operand.address, allocation.element_size);
 }
 
-void Launch::run() const {
+void Launch::list_records(const Arguments& arguments, const Launch* previous) {
+  for (const abi::Allocation& allocation : abi().allocations) {
+    const bool stays =
+        previous != nullptr &&
+        (allocation.resource == abi::Resource::Variable ||
+         (operands_[allocation.index].buffer &&
+          operands_[allocation.index].buffer == previous->operands_[allocation.index].buffer));
+    records_.push_back(stays ? previous->records_[records_.size()]
+                             : record_of(arguments, allocation));
+  }
+  // Stored pointers may lead to memory that the kernel never names.
+  for (const Operand& operand : std::span(operands_).subspan(abi().arguments.size()))
+    records_.push_back(buffer_record(operand.buffer.get(), operand.address, 1));
+  if ((device().info().svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0 &&
+      arguments.indirect().uses_system_memory.value_or(uses_svm_))
+    records_.push_back(system_record(1));
+}
+
+// The metadata, and after it the images' records.
+void Launch::link_tables(const Arguments& arguments, const Launch* previous) {
+  const abi::Binding* metadata = abi::find_binding(abi(), abi::Resource::Metadata);
+  if (metadata == nullptr)
+    return;
+  list_records(arguments, previous);
+  Bytes tables;
+  append(tables, abi::MetadataHeader{records_.size()});
+  for (const abi::AllocationRecord& record : records_)
+    append(tables, record);
+  const uint64_t images_offset = tables.size();
+  for (size_t index = 0; index < abi().arguments.size(); ++index) {
+    if (abi().arguments[index].kind != abi::ArgumentKind::Image)
+      continue;
+    const ImageLayout& image = *operands_[index].buffer->image();
+    append(tables, abi::ImageRecord{image.row_pitch, image.slice_pitch, format_of(image)});
+  }
+  tables_ = executable_->uploads().upload(std::move(tables));
+  write_field(metadata->offset, address_of(tables_->data()));
+  if (const abi::Binding* images = abi::find_binding(abi(), abi::Resource::Images))
+    write_field(images->offset, address_of(tables_->data()) + images_offset);
+}
+
+bool Launch::is_brief() const {
+  return !dispatch_ || (dispatch_->is_brief() && (!has_reports_ || device().info().is_host));
+}
+
+void Launch::gather(Stream& stream) const {
+  for (const auto& [buffer, address, access] : operands_)
+    if (buffer)
+      buffer->gather(stream, device(), {0, buffer->used_size(), access});
+}
+
+void Launch::run(Stream& stream) const {
   if (dispatch_ && has_reports_)
-    run_with_reports();
+    run_with_reports(stream);
   else if (dispatch_)
-    dispatch_->run(arguments_.block());
+    stream.launch(*dispatch_, block_);
 }
 
 // Each run has report buffers of its own.
-void Launch::run_with_reports() const {
-  Bytes block = arguments_.block();
+void Launch::run_with_reports(Stream& stream) const {
+  Bytes block = block_;
   const auto link = [&](abi::Resource resource, const Memory& memory) {
     const uint64_t address = address_of(memory.data());
     if (const abi::Binding* binding = abi::find_binding(abi(), resource))
@@ -198,11 +331,12 @@ void Launch::run_with_reports() const {
     link(abi::Resource::FaultReport, faults->memory());
   }
 
-  dispatch_->run(block);
+  stream.launch(*dispatch_, block);
+  stream.wait();
   if (output)
-    output->print(arguments_.code());
+    output->print(code_);
   if (faults)
-    faults->report(arguments_.executable(), arguments_.code());
+    faults->report(*executable_, code_);
 }
 
 } // namespace tenon::runtime

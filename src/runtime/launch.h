@@ -4,38 +4,67 @@
 #include <vector>
 
 #include "abi/records.h"
+#include "abi/variant.h"
 #include "runtime/command.h"
 #include "runtime/kernel.h"
 
 namespace tenon::runtime {
 
-// A kernel, its arguments and a range: checked, linked and ready to run any number of times.
+// A kernel, its arguments and a range: checked, linked and ready to run any number of times on the
+// device of the arguments' executable.
 class Launch final : public Command {
 public:
   // An update of `previous` keeps its variables, and the shapes of the buffers that stay.
-  Launch(Arguments arguments, const Range& range, const Launch* previous = nullptr);
+  Launch(const Arguments& arguments, const Range& range, const Launch* previous = nullptr);
 
-  bool is_brief() const override { return !dispatch_ || dispatch_->is_brief(); }
-  void run() const override;
+  // The group that a launch over the range would have.
+  static abi::Extent suggest_group(const Arguments& arguments, const Range& range);
+
+  bool is_brief() const override;
+  bool is_recordable() const override { return !has_reports_; }
+  void gather(Stream& stream) const override;
+  void run(Stream& stream) const override;
 
 private:
-  const abi::KernelAbi& abi() const { return arguments_.code().abi; }
-  Device& device() const { return arguments_.executable().context().device(); }
+  // Memory that the kernel may use.
+  struct Operand {
+    std::shared_ptr<Buffer> buffer; // Null for an argument or a variable that has none.
+    uint64_t address = 0;           // Of the buffer's first byte.
+    Access access = Access::Read;
+  };
 
-  void check_group(const Range& range) const;
-  void hold_buffers();
-  uint64_t place_local_arguments();
-  bool link_variables(const Launch* previous);
-  bool buffers_overlap() const;
-  abi::AllocationRecord record_of(const abi::Allocation& allocation) const;
-  void link_metadata(const Launch* previous);
-  void run_with_reports() const;
+  // Links it, but gives it no code.
+  Launch(const Arguments& arguments, const Launch* previous);
 
-  Arguments arguments_;
-  // One for each argument, and then, if the kernel uses any, one for each variable; or null.
-  std::vector<std::shared_ptr<Buffer>> buffers_;
+  const abi::KernelAbi& abi() const { return code_.abi; }
+  Device& device() const { return executable_->device(); }
+  LaunchFacts facts(const Range& range) const;
+
+  void write_field(uint32_t offset, uint64_t value);
+  const Operand& add_operand(std::shared_ptr<Buffer> buffer, bool is_only_read = false);
+  void link_arguments(const Arguments& arguments);
+  void link_svm(const void* pointer, bool is_only_read = false);
+  void link_variables(const Launch* previous);
+  void place_local_arguments(const Arguments& arguments);
+  bool operands_overlap() const;
+  abi::AllocationRecord record_of(const Arguments& arguments,
+                                  const abi::Allocation& allocation) const;
+  void list_records(const Arguments& arguments, const Launch* previous);
+  void link_tables(const Arguments& arguments, const Launch* previous);
+  void run_with_reports(Stream& stream) const;
+
+  std::shared_ptr<Executable> executable_;
+  const KernelCode& code_;
+  Bytes block_;
+  // One for each argument; if the kernel uses any, one for each variable; and the indirect ones.
+  std::vector<Operand> operands_;
+  size_t indirect_count_;
+  std::vector<abi::FixedArgument> opaque_arguments_;
   std::vector<abi::AllocationRecord> records_;
-  std::unique_ptr<Memory> metadata_;
+  std::shared_ptr<const Memory> tables_;
+  uint64_t local_bytes_ = 0;
+  bool uses_svm_ = false;
+  bool has_hidden_aliases_ = false; // More may overlap than the operands' addresses show.
   bool has_reports_ = false;
   std::unique_ptr<Dispatch> dispatch_; // Null for an empty range.
 };

@@ -41,15 +41,6 @@ TEST_F(Buffers, RefusalsHaveTheSpecsCodeAndAReason) {
             CL_INVALID_CONTEXT);
 }
 
-TEST_F(Buffers, AbsentFeaturesAreRefused) {
-  cl_int status = CL_SUCCESS;
-  EXPECT_EQ(clCreateSampler(context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST, &status),
-            nullptr);
-  EXPECT_EQ(status, CL_INVALID_OPERATION);
-  expect_told({"samplers"});
-  EXPECT_EQ(clSVMAlloc(context, 0, 4, 0), nullptr);
-}
-
 // Large enough for huge pages and several threads, with ends that are aligned to nothing.
 TEST_F(Buffers, LargeFillsAndCopies) {
   Ints model(900'001);

@@ -56,6 +56,8 @@ runtime::DeviceInfo describe_machine() {
       .max_allocation_bytes = memory / 2,
       .local_bytes = uint64_t{1} << 20,
       .is_host = true,
+      .svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
+             CL_DEVICE_SVM_FINE_GRAIN_SYSTEM | CL_DEVICE_SVM_ATOMICS,
       .half_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA,
       .float_config = ieee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
       .double_config = ieee,
@@ -87,10 +89,6 @@ public:
 
   std::unique_ptr<runtime::Memory> allocate_sparse(uint64_t size) override {
     return std::make_unique<Pages>(size);
-  }
-
-  std::unique_ptr<runtime::Memory> adopt(void* host, uint64_t /*size*/) override {
-    return adopt_memory(host);
   }
 
   void copy(const runtime::Box& to, const runtime::Box& from, const abi::Extent& size) override {

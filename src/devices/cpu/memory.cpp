@@ -99,16 +99,6 @@ private:
   void* data_;
 };
 
-class HostMemory final : public runtime::Memory {
-public:
-  explicit HostMemory(void* data) : data_(static_cast<uint8_t*>(data)) {}
-
-  uint8_t* data() const override { return data_; }
-
-private:
-  uint8_t* data_;
-};
-
 // Calls `body` for stretches of `count` things that have `bytes` each.
 template <class Body>
 void in_pieces(uint64_t count, uint64_t bytes, const Body& body) {
@@ -144,10 +134,6 @@ std::unique_ptr<runtime::Memory> allocate_memory(uint64_t size) {
   if (size >= huge_page_size / 2)
     return std::make_unique<LargeMemory>(size);
   return std::make_unique<SmallMemory>(size);
-}
-
-std::unique_ptr<runtime::Memory> adopt_memory(void* host) {
-  return std::make_unique<HostMemory>(host);
 }
 
 void copy_box(const runtime::Box& to, const runtime::Box& from, const abi::Extent& size) {

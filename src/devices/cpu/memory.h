@@ -27,7 +27,6 @@ private:
 inline constexpr uint64_t page_size = 4096;
 
 std::unique_ptr<runtime::Memory> allocate_memory(uint64_t size);
-std::unique_ptr<runtime::Memory> adopt_memory(void* host);
 
 void copy_box(const runtime::Box& to, const runtime::Box& from, const abi::Extent& size);
 // The pattern's size is a power of two, at most 128, and divides `size`.

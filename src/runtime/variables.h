@@ -1,0 +1,34 @@
+// A program's variables and named allocations on one device.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "runtime/buffer.h"
+
+namespace tenon::runtime {
+
+class Variables {
+public:
+  Variables(Context& context, Device& device, std::span<const abi::Variable> declared);
+
+  // Gives a named allocation its buffer, or with null takes it away.
+  void bind(std::string_view name, Buffer* buffer);
+  // In the ABI's order; null for a named allocation that is not bound.
+  std::vector<std::shared_ptr<Buffer>> buffers() const;
+
+private:
+  std::shared_ptr<Buffer> allocate(Context& context, const abi::Variable& variable) const;
+  void initialize(const abi::Variable& variable, const Buffer& buffer) const;
+  uint64_t value_of(const abi::InitialAddress& field) const;
+
+  Device& device_;
+  std::span<const abi::Variable> declared_;
+  mutable std::mutex mutex_;
+  std::vector<std::shared_ptr<Buffer>> buffers_;
+};
+
+} // namespace tenon::runtime
