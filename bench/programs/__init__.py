@@ -1,0 +1,1 @@
+"""Race OpenCL drivers on other people's programs. The first --icd is the subject."""
