@@ -18,8 +18,8 @@ FEATURES, CLASSES = 128 * 4 * 4, 10
 
 def reference(x: Array, filters: list[Array], dense: Array) -> Array:
     for weights in filters:
-        windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
-        x = np.einsum("ncyxij,ocij->noyx", windows, weights, optimize=True).clip(min=0)
+        windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (1, 1, 3, 3))
+        x = np.einsum("ncyxabij,ocij->noyx", windows, weights, optimize=True).clip(min=0)
         count, channels, height, width = x.shape
         x = x.reshape(count, channels, height // 2, 2, width // 2, 2).max(axis=(3, 5))
     scores = x.reshape(len(x), -1) @ dense
