@@ -367,3 +367,25 @@ def test_host_memory_that_is_less_aligned_than_its_vectors(device):
     buffer = device.cl.Buffer(device.context, device.cl.mem_flags.USE_HOST_PTR, hostbuf=data)
     device.run("kernel void k(global float16 *p) { p[get_global_id(0)] += 1; }", (N,), None, buffer)
     assert_array_equal(data, 1)
+
+
+@pytest.mark.parametrize("group", [None, (8, 8), (16, 2), (4, 6)])
+def test_rows_that_run_in_step_part_at_the_edges(device, group):
+    rows, columns, depth = 43, 75, 9
+    left = np.arange(rows * depth, dtype=np.int32).reshape(rows, depth) % 17
+    right = np.arange(depth * columns, dtype=np.int32).reshape(depth, columns) % 13
+    out = np.full((rows + 1, columns), -1, np.int32)
+    ids = "get_global_id({0})"
+    if group is not None:
+        ids = "get_group_id({0}) * get_local_size({0}) + get_local_id({0})"
+    source = f"""
+        kernel void k(global int *out, global const int *a, global const int *b, int depth) {{
+            int x = {ids.format(0)}, y = {ids.format(1)};
+            if (x >= {columns} || y >= {rows}) return;
+            int sum = 0;
+            for (int i = 0; i < depth; ++i) sum += a[y * depth + i] * b[i * {columns} + x];
+            out[y * {columns} + x] = sum;
+        }}"""
+    device.run(source, (400, 48), group, out, left, right, np.int32(depth))
+    assert_array_equal(out[:rows], left @ right)
+    assert (out[rows] == -1).all()

@@ -1,8 +1,11 @@
 #include "devices/cpu/cpu_kernel.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdlib>
 
 #include "devices/cpu/groups.h"
+
 #include "devices/cpu/variants.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
@@ -25,6 +28,9 @@ constexpr uint64_t probe_divisor = 8;
 
 // Up to here, a first launch is likely to spend longer in the compiler than in the kernel.
 constexpr uint64_t max_draft_items = 16384;
+
+// A larger one is more likely to be a struct of parameters.
+constexpr uint64_t largest_streamed_element = 16;
 
 constexpr uint64_t max_group_private_bytes = uint64_t{4} << 30;
 
@@ -112,6 +118,34 @@ bool has_small_ids(const runtime::Range& range) {
   return true;
 }
 
+bool divides(const abi::Extent& group, const abi::Extent& size) {
+  return std::ranges::equal(size, group,
+                            [](uint64_t all, uint64_t part) { return all % part == 0; });
+}
+
+// A socket may have several last-level caches, of which few threads reach only one. 0 if unknown.
+uint64_t reachable_cache_bytes() {
+  const auto read = [](const char* name) {
+    return runtime::read_file(std::string("/sys/devices/system/cpu/cpu0/cache/index3/") + name)
+        .value_or("");
+  };
+  uint64_t sharers = 0;
+  for (const char digit : read("shared_cpu_map"))
+    sharers += std::popcount(std::strtoul(std::array{digit, '\0'}.data(), nullptr, 16));
+  return std::strtoull(read("size").c_str(), nullptr, 10) * 1024 *
+         divide_up(runtime::thread_count(), std::max<uint64_t>(sharers, 1));
+}
+
+// If each work-item takes one element of each buffer, the first results leave the cache before the
+// last are made.
+bool outgrows_cache(const abi::KernelAbi& kernel, const runtime::Range& range) {
+  static const uint64_t cache_bytes = reachable_cache_bytes();
+  uint64_t item_bytes = 0;
+  for (const abi::Allocation& allocation : kernel.allocations)
+    item_bytes += allocation.element_size <= largest_streamed_element ? allocation.element_size : 0;
+  return cache_bytes != 0 && item_bytes != 0 && range.items() > 2 * cache_bytes / item_bytes;
+}
+
 class CpuKernel final : public runtime::DeviceKernel {
 public:
   explicit CpuKernel(std::shared_ptr<Variants> variants) : variants_(std::move(variants)) {}
@@ -122,13 +156,15 @@ public:
     const uint32_t threads = runtime::thread_count();
     abi::Extent group{};
     if (kernel.uses_groups)
-      group = range.group ? *range.group : choose_group(range.size, threads);
+      group = range.group ? *range.group : suggest_group(launch);
 
     const Specialization level = runtime::environment().specialization;
     abi::Variant assumable;
     assumable.small_ids = level >= Specialization::Guarded && has_small_ids(range);
     assumable.no_alias = level >= Specialization::Guarded && !launch.buffers_overlap;
-    assumable.group_size = level >= Specialization::Hot ? group : abi::Extent{};
+    if (level >= Specialization::Hot && kernel.uses_groups && divides(group, range.size))
+      assumable.group_size = group;
+    assumable.bypasses_cache = level >= Specialization::Hot && outgrows_cache(kernel, range);
     assumable.is_draft = level == Specialization::Hot && range.items() <= max_draft_items;
     if (level >= Specialization::Guarded && !kernel.uses_groups)
       assumable.is_long = long_dimensions(range.size);
@@ -144,6 +180,17 @@ public:
                      kernel.name, private_bytes, max_group_private_bytes);
     return std::make_unique<CpuDispatch>(*variants_, std::move(profile), range, group,
                                          launch.local_bytes);
+  }
+
+  abi::Extent suggest_group(const runtime::LaunchFacts& launch) override {
+    return choose_group(launch.range.size, runtime::thread_count(), max_group_size());
+  }
+
+  // Half the limit is left for padding, and for the values that live across barriers.
+  uint64_t max_group_size() override {
+    const abi::KernelAbi& kernel = variants_->kernel();
+    const uint64_t item_bytes = kernel.uses_groups ? kernel.private_bytes : 0;
+    return std::bit_floor(std::max<uint64_t>(max_group_private_bytes / 2 / (item_bytes + 1), 1));
   }
 
   formats::NativeImage generic_image() override { return variants_->generic_image(); }

@@ -21,6 +21,9 @@ constexpr uint64_t largest_tile = 4096;
 // Where there are several rows, a tile takes a few, which then share their neighbours in the cache.
 constexpr uint64_t longest_row_of_several = 1024;
 
+// The code may take this many rows at once.
+constexpr uint64_t stacked_rows = 4;
+
 uint64_t largest_divisor(uint64_t number, uint64_t most) {
   uint64_t divisor = std::clamp<uint64_t>(most, 1, number);
   while (number % divisor != 0)
@@ -39,20 +42,21 @@ abi::Extent tile_along_x(const abi::Extent& range, uint32_t width, uint32_t thre
       std::clamp<uint64_t>(range[0] * rows / (threads * tiles_per_thread), 1, largest_tile);
   const uint64_t row = rows > 1 ? std::min(budget, longest_row_of_several) : budget;
   const uint64_t x = std::min(range[0], round_up(row, unit));
-  const uint64_t y = std::clamp<uint64_t>(budget / x, 1, range[1]);
+  const uint64_t least_rows = rows >= stacked_rows * 4 * threads ? stacked_rows : 1;
+  const uint64_t y = std::min(round_up(std::max<uint64_t>(budget / x, 1), least_rows), range[1]);
   return {x, y, std::clamp<uint64_t>(budget / (x * y), 1, range[2])};
 }
 
 } // namespace
 
-abi::Extent choose_group(const abi::Extent& range, uint32_t threads) {
+abi::Extent choose_group(const abi::Extent& range, uint32_t threads, uint64_t most) {
+  most = std::min(most, largest_chosen_group);
   const uint64_t items = range[0] * range[1] * range[2];
-  const uint64_t budget =
-      std::clamp(items / (4 * uint64_t{threads}), row_unit, largest_chosen_group);
+  const uint64_t budget = std::min(std::max(items / (4 * uint64_t{threads}), row_unit), most);
   // Whole vectors, if the range has them; otherwise a long row has the shortest share of tail.
-  const uint64_t unit = std::gcd(range[0], row_unit);
+  const uint64_t unit = std::gcd(range[0], std::min(row_unit, most));
   const uint64_t x = unit >= 16 ? unit * largest_divisor(range[0] / unit, budget / unit)
-                                : largest_divisor(range[0], largest_chosen_group);
+                                : largest_divisor(range[0], most);
   const uint64_t y = largest_divisor(range[1], budget / x);
   return {x, y, largest_divisor(range[2], budget / (x * y))};
 }

@@ -8,7 +8,7 @@
 namespace tenon::devices::cpu {
 
 // A size that divides the range, for a kernel that can observe its groups.
-abi::Extent choose_group(const abi::Extent& range, uint32_t threads);
+abi::Extent choose_group(const abi::Extent& range, uint32_t threads, uint64_t most);
 
 // A size that need not divide the range, for a kernel that cannot.
 abi::Extent choose_tile(abi::Extent range, const abi::CpuFootprint& code, uint32_t threads);

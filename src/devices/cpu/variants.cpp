@@ -33,11 +33,14 @@ bool is_integer(const abi::Argument& argument) {
          argument.type->kind == abi::TypeKind::Scalar && argument.type->scalar <= abi::Scalar::U64;
 }
 
-abi::Variant base_of(const abi::Variant& variant) {
-  return {.small_ids = variant.small_ids,
-          .no_alias = variant.no_alias,
-          .is_draft = variant.is_draft,
-          .is_long = variant.is_long};
+// Images and samplers stay fixed: code for every format is many times larger and slower.
+abi::Variant base_of(const abi::KernelAbi& kernel, abi::Variant variant) {
+  variant.group_size = {};
+  variant.bypasses_cache = false;
+  std::erase_if(variant.fixed_arguments, [&](const abi::FixedArgument& fixed) {
+    return is_integer(kernel.arguments[fixed.index]);
+  });
+  return variant;
 }
 
 abi::Variant without_draft(abi::Variant variant) {
@@ -53,6 +56,8 @@ std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) 
     parts.emplace_back("small ids");
   if (variant.no_alias)
     parts.emplace_back("no alias");
+  if (variant.bypasses_cache)
+    parts.emplace_back("streaming");
   if (variant.group_size[0] != 0)
     parts.push_back(fmt::format("group {}", fmt::join(variant.group_size, "x")));
   for (const abi::FixedArgument& fixed : variant.fixed_arguments) {
@@ -96,7 +101,7 @@ std::shared_ptr<Profile> Variants::profile_for(const abi::Variant& assumable,
     if (fits(*profile, assumable, argument_block))
       return profile;
   abi::Variant variant = assumable;
-  variant.fixed_arguments = steady_arguments(argument_block);
+  std::ranges::move(steady_arguments(argument_block), std::back_inserter(variant.fixed_arguments));
   return add_profile(std::move(variant));
 }
 
@@ -106,7 +111,10 @@ bool Variants::fits(const Profile& profile, const abi::Variant& assumable,
   return variant.small_ids == assumable.small_ids && variant.no_alias == assumable.no_alias &&
          variant.is_draft == assumable.is_draft && variant.is_long == assumable.is_long &&
          variant.group_size == assumable.group_size &&
+         variant.bypasses_cache == assumable.bypasses_cache &&
          std::ranges::all_of(variant.fixed_arguments, [&](const abi::FixedArgument& fixed) {
+           if (!is_integer(kernel().arguments[fixed.index]))
+             return std::ranges::count(assumable.fixed_arguments, fixed) != 0;
            return std::equal(fixed.value.begin(), fixed.value.end(),
                              &argument_block[kernel().arguments[fixed.index].offset]);
          });
@@ -144,7 +152,7 @@ std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant) {
     profile->is_special = true;
     specialize(*profile);
   } else {
-    profile->code = &base_code(base_of(profile->variant));
+    profile->code = &base_code(base_of(kernel(), profile->variant));
   }
   if (profiles_.size() >= max_profiles)
     profiles_.erase(
@@ -182,7 +190,8 @@ void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns
       !runtime::has_compiler())
     return;
   const abi::Variant& variant = profile->variant;
-  profile->is_special = variant != base_of(variant) && special_count_++ < max_hot_variants;
+  profile->is_special =
+      variant != base_of(kernel(), variant) && special_count_++ < max_hot_variants;
   if (!profile->is_special && !variant.is_draft && stored_image() == nullptr)
     return;
   try {
@@ -198,7 +207,7 @@ void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns
 }
 
 void Variants::replace_stopgap(Profile& profile) {
-  const abi::Variant variant = without_draft(base_of(profile.variant));
+  const abi::Variant variant = without_draft(base_of(kernel(), profile.variant));
   auto& code = replacements_[variant];
   if (!code)
     code = load(kernel(), variant, generate(variant));

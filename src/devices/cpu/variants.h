@@ -38,7 +38,7 @@ public:
 
   const abi::KernelAbi& kernel() const { return module_->abi.kernels[index_]; }
 
-  // `assumable` has all that is true of the launch, apart from its arguments.
+  // `assumable` has all that is true of the launch, apart from its integer arguments.
   std::shared_ptr<Profile> profile_for(const abi::Variant& assumable, ByteView argument_block);
   void count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns);
 

@@ -1,5 +1,6 @@
 #include "compiler/targets/cpu/barrier_state.h"
 
+#include "compiler/passes/primitives.h"
 #include "compiler/targets/cpu/vectorizer/vectorize.h"
 #include "compiler/targets/cpu/work_item.h"
 
@@ -42,6 +43,8 @@ Loads find_unstable_loads(const Regions& regions, Optimizer& optimizer) {
 }
 
 std::optional<Shape> across_group(const Value& value) {
+  if (sub_group_primitive_called_by(value))
+    return Shape::varying();
   const auto* argument = dyn_cast<Argument>(&value);
   if (argument == nullptr)
     return std::nullopt;

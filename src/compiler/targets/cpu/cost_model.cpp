@@ -11,13 +11,14 @@ using namespace llvm;
 
 namespace {
 
-constexpr unsigned max_parts = 4;
 constexpr uint64_t private_cache_bytes = 16 << 10; // Half of a first-level cache.
 constexpr uint64_t max_vector_instructions = 4000; // About what the instruction caches hold.
 constexpr uint64_t max_draft_instructions = 40;
 constexpr unsigned least_long_kernel = 300;
 constexpr double max_brief_steps_per_instruction = 8;
 constexpr double assumed_trips = 10;
+constexpr double chained_load_cost = 24; // A second-level cache hit, or a mispredicted branch.
+constexpr size_t max_chain_search = 48;
 
 unsigned registers_for(const Value& value) {
   unsigned count = 0;
@@ -29,6 +30,22 @@ unsigned registers_for(const Value& value) {
 bool is_free(const Instruction& instruction) {
   return isa<PHINode, GetElementPtrInst, SExtInst, ZExtInst, TruncInst, BitCastInst, FreezeInst>(
       instruction);
+}
+
+// Whether the load's address comes from what it loaded in the loop's last round, as in a search or
+// a walk down a tree. One work-item then waits for each load, while lanes wait together.
+bool is_chained(const Instruction& load, const Loop& loop, const DominatorTree& dominators) {
+  SmallSetVector<const Value*, 16> sources;
+  sources.insert(getLoadStorePointerOperand(&load));
+  for (size_t index = 0; index < std::min(sources.size(), max_chain_search); ++index) {
+    const auto* source = dyn_cast<Instruction>(sources[index]);
+    if (source == nullptr || !loop.contains(source))
+      continue;
+    sources.insert_range(source->operand_values());
+    if (isa<PHINode>(source) && source->getParent() != loop.getHeader())
+      sources.insert(dominators[source->getParent()]->getIDom()->getBlock()->getTerminator());
+  }
+  return sources.contains(&load);
 }
 
 // In instructions for one vector of work-items.
@@ -49,6 +66,9 @@ public:
         if (loop == nullptr && is_uniform(instruction))
           continue;
         scalar += runs * lanes * members(instruction);
+        if (loop != nullptr && isa<LoadInst>(instruction) && !is_uniform(instruction) &&
+            is_chained(instruction, *loop, shapes.dominators()))
+          scalar += runs * lanes * chained_load_cost;
         vector += runs * waste * vector_cost(instruction);
         size += shapes.shape(&instruction).is_affine() ? 0 : members(instruction);
       }
@@ -166,6 +186,8 @@ unsigned register_pressure(const ShapeAnalysis& shapes) {
 
 Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_bytes,
              unsigned requested) {
+  if (group.lock_step != 0)
+    requested = group.lock_step;
   if (requested == 1 || (requested == 0 && group.is_known() && group.row_length() == 1))
     return {};
   if (requested != 0)
@@ -225,6 +247,15 @@ unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width
   while (parts > 1 &&
          (parts * pressure > budget || parts * estimate.size > max_vector_instructions ||
           (period != 0 && uint64_t{parts} * widest.lanes > period)))
+    parts /= 2;
+  return parts;
+}
+
+unsigned choose_stacked_parts(const ShapeAnalysis& stacked, const VectorUnit& unit, Width widest,
+                              unsigned rows) {
+  const unsigned pressure = register_pressure(stacked);
+  unsigned parts = choose_parts(stacked, unit, widest);
+  while (parts * pressure > unit.registers || parts * rows > unit.registers / 2)
     parts /= 2;
   return parts;
 }

@@ -6,6 +6,8 @@
 
 namespace tenon::compiler::cpu {
 
+inline constexpr unsigned max_parts = 4;
+
 // The most that any region of the kernel will use, which private memory is laid out for.
 // `requested` is the user's total width, or 0.
 Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_bytes,
@@ -20,6 +22,10 @@ double estimated_cost(const ShapeAnalysis& shapes, const VectorUnit& unit);
 
 // The parts for one region; 0 if it runs faster one work-item at a time.
 unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest);
+
+// The parts that fit the registers when a function holds this many rows (row_stack.h); 0 if none.
+unsigned choose_stacked_parts(const ShapeAnalysis& stacked, const VectorUnit& unit, Width widest,
+                              unsigned rows);
 
 // Whether a small launch of this work-item is over in a few milliseconds even with poor machine
 // code, while good code would take the back end longer than that.

@@ -3,17 +3,19 @@
 
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/passes/lower_kernel.h"
 #include "compiler/targets/cpu/barrier_state.h"
+#include "compiler/targets/cpu/cache_hints.h"
 #include "compiler/targets/cpu/cost_model.h"
 #include "compiler/targets/cpu/entry.h"
+#include "compiler/targets/cpu/finish.h"
 #include "compiler/targets/cpu/lane_dimension.h"
 #include "compiler/targets/cpu/machine.h"
 #include "compiler/targets/cpu/object_image.h"
-#include "compiler/targets/cpu/prefetch.h"
+#include "compiler/targets/cpu/remarks.h"
 #include "compiler/targets/cpu/row_limit.h"
+#include "compiler/targets/cpu/row_stack.h"
 #include "compiler/targets/cpu/row_walks.h"
 #include "compiler/targets/cpu/simplify.h"
 #include "compiler/targets/cpu/vectorizer/merge_accesses.h"
@@ -24,62 +26,6 @@ namespace tenon::compiler::cpu {
 using namespace llvm;
 
 namespace {
-
-// A group runs on one thread, so nothing can come between its accesses to its own memory.
-void drop_group_synchronization(Function& function) {
-  const SyncScope::ID group_scope = function.getContext().getOrInsertSyncScopeID("workgroup");
-  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
-    if (const auto* fence = dyn_cast<FenceInst>(&instruction);
-        fence != nullptr && fence->getSyncScopeID() == group_scope) {
-      instruction.eraseFromParent();
-      continue;
-    }
-    const Value* pointer = instruction.isAtomic() ? accessed_pointer(instruction) : nullptr;
-    if (pointer == nullptr ||
-        is_contained({abi::AddressSpace::Global, abi::AddressSpace::Generic},
-                     static_cast<abi::AddressSpace>(pointer->getType()->getPointerAddressSpace())))
-      continue;
-    if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
-      lowerAtomicRMWInst(update);
-    else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
-      lowerAtomicCmpXchgInst(exchange);
-    else if (auto* load = dyn_cast<LoadInst>(&instruction))
-      load->setAtomic(AtomicOrdering::NotAtomic);
-    else
-      cast<StoreInst>(instruction).setAtomic(AtomicOrdering::NotAtomic);
-  }
-}
-
-// InstCombine narrows these to half, for which the back end calls the C library.
-void widen_half_extremes(Function& function) {
-  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
-    auto* call = dyn_cast<IntrinsicInst>(&instruction);
-    if (call == nullptr || !call->getType()->getScalarType()->isHalfTy() ||
-        !is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID()))
-      continue;
-    IRBuilder<> b(call);
-    Type* wide = call->getType()->getWithNewType(b.getFloatTy());
-    Value* first = b.CreateFPExt(call->getArgOperand(0), wide);
-    Value* result = b.CreateBinaryIntrinsic(call->getIntrinsicID(), first,
-                                            b.CreateFPExt(call->getArgOperand(1), wide), call);
-    call->replaceAllUsesWith(b.CreateFPTrunc(result, call->getType()));
-    call->eraseFromParent();
-  }
-}
-
-// A host's own memory may be less aligned than its vector type. Unaligned instructions cost nothing
-// on aligned data.
-void forget_buffer_alignment(Function& function) {
-  for (Instruction& access : instructions(function)) {
-    if (auto* copy = dyn_cast<MemTransferInst>(&access))
-      copy->setSourceAlignment(Align(1));
-    if (auto* block = dyn_cast<MemIntrinsic>(&access))
-      block->setDestAlignment(Align(1));
-    if (isa<LoadInst, StoreInst>(access) && !access.isAtomic() &&
-        getLoadStoreAddressSpace(&access) != 0)
-      setLoadStoreAlignment(&access, Align(1));
-  }
-}
 
 void erase_unused_functions(Module& module) {
   for (bool changed = true; std::exchange(changed, false);) {
@@ -97,22 +43,23 @@ public:
   Pipeline(Module& module, const formats::GenerateRequest& request, const Machine& machine,
            Diagnostics& diagnostics)
       : module_(module), request_(request), machine_(machine), diagnostics_(diagnostics),
-        optimizer_(machine.target()) {
-    plan_.group = GroupLayout::of(request.kernel, request.variant);
-  }
+        optimizer_(machine.target()) {}
 
   void run(formats::GenerateReply& reply) {
     Function* kernel = lower_kernel(module_, request_.kernel, {machine_.has_fma()}, diagnostics_);
     if (kernel == nullptr)
       return;
-    StripDebugInfo(module_);
+    if (!request_.explain)
+      StripDebugInfo(module_);
     machine_.adopt(module_);
+    plan_.group = GroupLayout::of(*kernel, request_.kernel, request_.variant);
     Function& item = make_work_item(*kernel, request_.kernel, request_.variant, plan_.group);
     after("work-item");
 
     optimizer_.run(item, "lower-expect,sroa<modify-cfg>,instsimplify");
-    const bool uses_lanes = widest_for(0).total() > 1 &&
-                            (is_width_forced() || !prefers_own_vectors(item, machine_.unit()));
+    const bool uses_lanes =
+        widest_for(0).total() > 1 && (is_width_forced() || plan_.group.lock_step != 0 ||
+                                      !prefers_own_vectors(item, machine_.unit()));
     simplify_work_item(item, optimizer_, uses_lanes);
     place_local_variables(item, request_.kernel, diagnostics_);
     if (request_.target.width != 1)
@@ -123,6 +70,8 @@ public:
         request_.variant.is_draft && is_long_but_brief(item, optimizer_.fresh_analyses());
 
     const uint64_t variable_bytes = private_variable_bytes(item);
+    if (request_.explain && !uses_lanes && widest_for(0).total() > 1)
+      explain_own_vectors(item, remarks_);
     plan_.width = uses_lanes ? widest_for(variable_bytes) : Width();
     PrivateMemory memory(plan_.width.total());
     memory.place_variables(item);
@@ -137,14 +86,18 @@ public:
     if (diagnostics_.failed())
       return;
 
+    plan_.private_bytes = memory.bytes_per_item();
+    has_barriers_ = regions.has_barriers();
     for (const Region& region : regions.list)
       plan_.regions.push_back(generate_region(region));
+    if (request_.explain)
+      StripDebugInfo(module_);
+    reply.remarks.assign(remarks_.begin(), remarks_.end());
     after("vectorize");
     if (diagnostics_.failed())
       return;
 
     plan_.signature = regions.list.front().function;
-    plan_.private_bytes = memory.bytes_per_item();
 
     finish(build_entry(request_.kernel, plan_));
     if (diagnostics_.failed())
@@ -178,10 +131,14 @@ private:
       return code;
 
     Function& source = *region.function;
-    if (!request_.variant.is_draft) {
+    const bool is_lock_step = needs_lock_step(source);
+    const bool is_forced = is_width_forced() || is_lock_step;
+    if (!request_.variant.is_draft && !is_lock_step) {
       const ShapeAnalysis shapes(source, across_lanes, lanes);
       if (Function* along =
               is_width_forced() ? nullptr : vectorize_along_rows(shapes, optimizer_)) {
+        if (request_.explain)
+          explain_own_vectors(source, remarks_);
         code.whole = {along};
         return code;
       }
@@ -195,45 +152,80 @@ private:
     optimizer_.run(source, "dce");
     after("merge-accesses");
     const ShapeAnalysis shapes(source, across_lanes, lanes);
+    if (request_.variant.bypasses_cache && !has_barriers_)
+      mark_streamed_stores(shapes);
     if (request_.kernel.uses_groups)
       code.row_limit = make_row_limit(shapes);
     // A limited row is mostly short.
     const Width most{lanes, code.row_limit != nullptr ? 1 : plan_.width.parts};
     const unsigned parts =
-        is_width_forced() ? plan_.width.parts : choose_parts(shapes, machine_.unit(), most);
+        is_forced ? plan_.width.parts : choose_parts(shapes, machine_.unit(), most);
+    if (request_.explain)
+      explain_region(shapes, std::max(1U, lanes * parts), remarks_);
     if (parts == 0)
       return code;
 
     const auto divides_rows = [&](unsigned count) {
       return plan_.group.is_known() && plan_.group.row_length() % count == 0;
     };
-    const VectorizeOptions rest{.width = {lanes, 1}, .is_masked = !divides_rows(lanes)};
+    const Width least{lanes, is_lock_step ? parts : 1};
+    const VectorizeOptions rest{.width = least, .is_masked = !divides_rows(least.total())};
+    code.rest_step = least.total();
     if (!is_width_forced() && !affords_two_forms(shapes, request_.variant.is_draft)) {
-      code.step = lanes;
+      code.step = code.rest_step;
       code.whole = {};
       code.rest = vectorize(shapes, machine_.unit(), rest);
       return code;
     }
-    code.step = lanes * parts;
-    code.whole = vectorize(shapes, machine_.unit(), {.width = {lanes, parts}, .may_give_up = true});
+    if (is_lock_step || code.row_limit != nullptr || !stack_rows(shapes, parts, code)) {
+      code.step = lanes * parts;
+      code.whole =
+          vectorize(shapes, machine_.unit(), {.width = {lanes, parts}, .may_give_up = true});
+    }
     if (code.whole.can_give_up || !divides_rows(code.step))
       code.rest = vectorize(shapes, machine_.unit(), rest);
     return code;
   }
 
+  // Gives the region a whole form of several rows, if that beats `parts` vectors of one.
+  bool stack_rows(const ShapeAnalysis& shapes, unsigned parts, RegionCode& code) {
+    const GroupLayout& group = plan_.group;
+    const bool has_rows =
+        group.is_known() ? !group.is_flat && group.size[1] > 1 : request_.variant.is_long[1];
+    // Only with barriers has each row private memory of its own.
+    if (!has_rows || group.lane_dimension != 0 || request_.variant.is_draft ||
+        shapes.loops().empty() ||
+        (plan_.private_bytes != 0 && !(has_barriers_ && group.is_known())))
+      return false;
+    const RowStack stack(shapes.function());
+    const bool lacks_parts = parts == plan_.width.parts && parts < max_parts;
+    if (!stack.is_possible() || (!lacks_parts && !stack.shares_loads(shapes)))
+      return false;
+
+    const unsigned lanes = plan_.width.lanes;
+    const uint64_t row_bytes = round_up(group.size[0], plan_.width.total()) * plan_.private_bytes;
+    for (const unsigned rows : {4U, 2U}) {
+      if (group.size[1] % rows != 0)
+        continue;
+      const ShapeAnalysis stacked(stack.build(rows, row_bytes), across_lanes, lanes);
+      const Width width{lanes,
+                        choose_stacked_parts(stacked, machine_.unit(), {lanes, parts}, rows)};
+      if (width.parts * rows <= parts)
+        continue;
+      code.whole = vectorize(stacked, machine_.unit(), {.width = width, .may_give_up = true});
+      code.step = width.total();
+      code.rows = code.whole.function != nullptr ? rows : 1;
+      break;
+    }
+    return code.rows > 1;
+  }
+
   void finish(Function& entry) {
     erase_unused_functions(module_);
     after("entry");
-    for (Function& function : module_) {
-      if (function.isDeclaration() || diagnostics_.failed())
-        continue;
-      drop_group_synchronization(function);
-      optimizer_.run(function,
-                     "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>,"
-                     "loop-mssa(licm<allowspeculation>),early-cse,simplifycfg");
-      widen_half_extremes(function);
-      forget_buffer_alignment(function);
-    }
+    for (Function& function : module_)
+      if (!function.isDeclaration() && !diagnostics_.failed())
+        finish_function(function, optimizer_);
     after("clean-up");
     if (!machine_.unit().has_mask_registers && plan_.width.lanes > 1) {
       stretch_masks(entry);
@@ -247,6 +239,8 @@ private:
   Diagnostics& diagnostics_;
   Optimizer optimizer_;
   EntryPlan plan_;
+  bool has_barriers_ = false;
+  Remarks remarks_;
 };
 
 } // namespace

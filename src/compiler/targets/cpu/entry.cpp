@@ -151,6 +151,7 @@ private:
         carry = b_.CreateICmpEQ(next, count[dimension]);
         b_.CreateStore(b_.CreateSelect(carry, b_.getInt64(0), next), ids[dimension]);
       }
+      extent_ = row_extent();
       run_regions();
     });
   }
@@ -182,61 +183,82 @@ private:
     b_.SetInsertPoint(starts[0]);
   }
 
-  void for_each_row(const RegionCode& region) {
+  // The group's size in the order of its loops: along rows, across them, and the rest.
+  Xyz row_extent() {
     Xyz extent{get(Implicit::GroupSize, 0), get(Implicit::GroupSize, 1),
                get(Implicit::GroupSize, 2)};
     std::swap(extent[0], extent[plan_.group.lane_dimension]);
     if (plan_.group.is_flat)
-      extent = {b_.getInt32(plan_.group.row_length()), b_.getInt32(1), b_.getInt32(1)};
+      extent = {b_.CreateNUWMul(b_.CreateNUWMul(extent[0], extent[1]), extent[2]), b_.getInt32(1),
+                b_.getInt32(1)};
+    return extent;
+  }
+
+  void enter_row(Value* y) {
     const uint32_t width = plan_.width.total();
-    Value* padded = b_.CreateAnd(b_.CreateNUWAdd(extent[0], b_.getInt32(width - 1)), -width);
-    loop(b_.getInt32(0), extent[2], 1, "z", [&](Value* z) {
-      loop(b_.getInt32(0), extent[1], 1, "y", [&](Value* y) {
-        set(Implicit::Position, y, 1);
+    Value* padded = b_.CreateAnd(b_.CreateNUWAdd(extent_[0], b_.getInt32(width - 1)), -width);
+    set(Implicit::Position, y, 1);
+    row_start_ = b_.CreateNUWMul(
+        b_.CreateNUWAdd(b_.CreateNUWMul(get(Implicit::Position, 2), extent_[1]), y), padded);
+  }
+
+  void for_each_row(const RegionCode& region) {
+    loop(b_.getInt32(0), extent_[2], 1, "z", [&](Value* z) {
+      loop(b_.getInt32(0), extent_[1], region.rows, "y", [&](Value* y) {
         set(Implicit::Position, z, 2);
-        row_start_ = b_.CreateNUWMul(b_.CreateNUWAdd(b_.CreateNUWMul(z, extent[1]), y), padded);
-        Value* end = extent[0];
+        enter_row(y);
+        Value* end = extent_[0];
         if (region.row_limit != nullptr)
           end = b_.CreateBinaryIntrinsic(Intrinsic::umin, end,
-                                         call(*region.row_limit, b_.getInt32(0), end));
-        loop(b_.getInt32(0), end, region.step, "x",
-             [&](Value* x) { run_step(region, x, extent[0]); });
+                                         call(*region.row_limit, b_.getInt32(0)));
+        loop(b_.getInt32(0), end, region.step, "x", [&](Value* x) { run_step(region, x, y); });
       });
     });
   }
 
-  void run_step(const RegionCode& region, Value* x, Value* length) {
-    const unsigned lanes = plan_.width.lanes;
-    if (region.rest.function == nullptr) {
-      call(*region.whole.function, x, length);
-      return;
-    }
-    if (region.whole.function == nullptr) {
-      call(*region.rest.function, x, length);
+  // Whether `count` more from `start` lie inside the group, in one of extent_'s dimensions.
+  Value* fits(Value* start, unsigned count, unsigned dimension) {
+    const auto* size = dyn_cast<ConstantInt>(extent_[dimension]);
+    if (count == 1 || (size != nullptr && size->getZExtValue() % count == 0))
+      return b_.getTrue();
+    return b_.CreateICmpSLE(b_.CreateNSWAdd(start, b_.getInt32(count)), extent_[dimension]);
+  }
+
+  // Covers as many of those as do, `step` at a time.
+  void cover(Value* start, unsigned count, unsigned step, unsigned dimension,
+             function_ref<void(Value*)> body) {
+    if (count == step)
+      return body(start);
+    Value* end = b_.CreateNSWAdd(start, b_.getInt32(count));
+    loop(start, b_.CreateBinaryIntrinsic(Intrinsic::smin, end, extent_[dimension]), step, "part",
+         body);
+  }
+
+  void run_step(const RegionCode& region, Value* x, Value* y) {
+    if (region.rest.function == nullptr || region.whole.function == nullptr) {
+      call(*(region.rest.function == nullptr ? region.whole : region.rest).function, x);
       return;
     }
     BasicBlock* whole = new_block("whole");
     BasicBlock* rest = new_block("rest");
     BasicBlock* done = new_block("step_done");
     MDNode* likely = MDBuilder(b_.getContext()).createBranchWeights(16, 1);
-    Value* end = b_.CreateNSWAdd(x, b_.getInt32(region.step));
-    const bool always_fits = plan_.group.is_known() && plan_.group.row_length() % region.step == 0;
-    b_.CreateCondBr(always_fits ? b_.getTrue() : b_.CreateICmpSLE(end, length), whole, rest,
-                    likely);
+    Value* has_rows = fits(y, region.rows, 1);
+    b_.CreateCondBr(b_.CreateAnd(fits(x, region.step, 0), has_rows), whole, rest, likely);
     b_.SetInsertPoint(whole);
-    b_.CreateCondBr(call(*region.whole.function, x, length), done, rest, likely);
+    b_.CreateCondBr(call(*region.whole.function, x), done, rest, likely);
     b_.SetInsertPoint(rest);
-    if (region.step == lanes)
-      call(*region.rest.function, x, length);
-    else
-      loop(x, b_.CreateBinaryIntrinsic(Intrinsic::smin, end, length), lanes, "part",
-           [&](Value* start) { call(*region.rest.function, start, length); });
+    cover(y, region.rows, 1, 1, [&](Value* row) {
+      enter_row(row);
+      cover(x, region.step, region.rest_step, 0,
+            [&](Value* start) { call(*region.rest.function, start); });
+    });
     b_.CreateBr(done);
     b_.SetInsertPoint(done);
   }
 
   // Without barriers, every block of work-items reuses the same private memory.
-  Value* call(Function& function, Value* x, Value* length) {
+  Value* call(Function& function, Value* x) {
     Value* lane = b_.CreateAnd(x, plan_.width.total() - 1);
     Value* block = entry_->getArg(3);
     if (plan_.regions.size() > 1) {
@@ -250,7 +272,7 @@ private:
     set(Implicit::InterleavedBlock, block);
     SmallVector<Value*> arguments = arguments_;
     if (function.arg_size() > arguments.size())
-      arguments.push_back(b_.CreateNSWSub(length, x));
+      arguments.push_back(b_.CreateNSWSub(extent_[0], x));
     return calls_.emplace_back(b_.CreateCall(&function, arguments));
   }
 
@@ -260,6 +282,7 @@ private:
   IRBuilder<> b_;
   Function* entry_ = nullptr;
   SmallVector<Value*> arguments_;
+  Xyz extent_{};               // From row_extent.
   Value* row_start_ = nullptr; // Counting the padding after each row.
   SmallVector<CallInst*> calls_;
 };

@@ -7,9 +7,11 @@
 namespace tenon::compiler::cpu {
 
 // The ways to run one region. A row is taken `step` work-items at a time by `whole`; what that
-// cannot take, or gives up on, goes to `rest`, one vector at a time.
+// cannot take, or gives up on, goes to `rest`, `rest_step` at a time.
 struct RegionCode {
   unsigned step = 1;
+  unsigned rest_step = 1;
+  unsigned rows = 1;    // That `whole` takes at once (row_stack.h).
   VectorFunction whole; // Or the work-item's own function, if step is 1. May be null.
   VectorFunction rest;  // Null if it is never needed.
   llvm::Function* row_limit = nullptr; // From make_row_limit.

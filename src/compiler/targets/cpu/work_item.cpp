@@ -74,6 +74,24 @@ public:
     return result;
   }
 
+  Value* answer(SubGroupPrimitive primitive, CallInst& call, uint32_t sub_group_size) {
+    b_.SetInsertPoint(&call);
+    Value* place = implicit(item_, Implicit::Position);
+    if (!group_.is_flat) {
+      place = local_id(2);
+      for (const unsigned dimension : {1, 0})
+        place = b_.CreateAdd(
+            b_.CreateMul(place, in_dimension(Primitive::LocalSize, dimension), "", true, true),
+            local_id(dimension), "", true, true);
+    }
+    Value* lane = group_.lock_step != 0 ? implicit(item_, Implicit::Lane)
+                                        : b_.CreateAnd(place, sub_group_size - 1);
+    // The difference shows the vectoriser that all lanes agree.
+    return primitive == SubGroupPrimitive::Lane
+               ? lane
+               : b_.CreateLShr(b_.CreateNUWSub(place, lane), Log2_32(sub_group_size));
+  }
+
 private:
   Value* in_dimension(Primitive primitive, unsigned dimension) {
     const auto parameter = [&](Implicit which) { return implicit(item_, which, dimension); };
@@ -106,12 +124,12 @@ private:
       return b_.getInt32(0);
     if (!group_.is_flat)
       return implicit(item_, Implicit::Position, dimension);
-    uint64_t before = 1;
+    Value* id = implicit(item_, Implicit::Position);
     for (const unsigned earlier : seq(dimension))
-      before *= group_.size[earlier];
-    Value* id = b_.CreateUDiv(implicit(item_, Implicit::Position), b_.getInt32(before));
-    const bool is_last = before * group_.size[dimension] == group_.row_length();
-    return is_last ? id : b_.CreateURem(id, b_.getInt32(group_.size[dimension]));
+      id = b_.CreateUDiv(id, in_dimension(Primitive::LocalSize, earlier));
+    const bool is_last =
+        all_of(drop_begin(group_.size, dimension + 1), [](uint64_t size) { return size == 1; });
+    return is_last ? id : b_.CreateURem(id, in_dimension(Primitive::LocalSize, dimension));
   }
 
   Function& item_;
@@ -166,7 +184,7 @@ Value* bind_parameter(const Argument& old, Argument& parameter, const abi::Varia
     return copy;
   }
   for (const abi::FixedArgument& fixed : variant.fixed_arguments)
-    if (fixed.index == old.getArgNo())
+    if (fixed.index == old.getArgNo() && !old.getType()->isPointerTy())
       if (Constant* value = ConstantFoldLoadFromConst(
               ConstantDataArray::get(item.getContext(), fixed.value), old.getType(), layout))
         return value;
@@ -178,11 +196,25 @@ bool is_mere_hint(const Instruction& instruction) {
   return isa<NoAliasScopeDeclInst>(instruction) || is_prefetch(instruction);
 }
 
+bool is_sub_group_query(std::optional<SubGroupPrimitive> primitive) {
+  return primitive == SubGroupPrimitive::Id || primitive == SubGroupPrimitive::Lane;
+}
+
 } // namespace
 
-GroupLayout GroupLayout::of(const abi::KernelAbi& kernel, const abi::Variant& variant) {
-  GroupLayout group{kernel.uses_groups ? variant.group_size : abi::Extent{}};
-  group.is_flat = group.is_known() && group.size[0] < 4 && group.size[1] * group.size[2] > 1;
+bool needs_lock_step(const Function& function) {
+  return any_of(instructions(function), [](const Instruction& instruction) {
+    const std::optional<SubGroupPrimitive> primitive = sub_group_primitive_called_by(instruction);
+    return primitive && !is_sub_group_query(primitive);
+  });
+}
+
+GroupLayout GroupLayout::of(const Function& kernel, const abi::KernelAbi& abi,
+                            const abi::Variant& variant) {
+  GroupLayout group{abi.uses_groups ? variant.group_size : abi::Extent{}};
+  group.lock_step = needs_lock_step(kernel) ? abi.sub_group_size : 0;
+  group.is_flat = group.lock_step != 0 ||
+                  (group.is_known() && group.size[0] < 4 && group.size[1] * group.size[2] > 1);
   return group;
 }
 
@@ -195,8 +227,8 @@ Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi:
     old.replaceAllUsesWith(bind_parameter(old, parameter, variant));
     if (old.getArgNo() >= abi.arguments.size())
       continue;
-    const abi::ArgumentKind kind = abi.arguments[old.getArgNo()].kind;
-    if (kind == abi::ArgumentKind::Local || (kind == abi::ArgumentKind::Buffer && variant.no_alias))
+    const abi::Argument& argument = abi.arguments[old.getArgNo()];
+    if (argument.kind == abi::ArgumentKind::Local || (argument.is_bound() && variant.no_alias))
       parameter.addAttr(Attribute::get(item.getContext(), distinct_attribute));
   }
   kernel.eraseFromParent();
@@ -205,10 +237,20 @@ Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi:
   for (Instruction& instruction : make_early_inc_range(instructions(item))) {
     instruction.setAAMetadata(AAMDNodes());
     const std::optional<Primitive> primitive = primitive_called_by(instruction);
-    const bool is_query = primitive && primitive != Primitive::Barrier;
-    if (is_query)
-      instruction.replaceAllUsesWith(queries.answer(*primitive, cast<CallInst>(instruction)));
-    if (is_query || is_mere_hint(instruction))
+    const std::optional<SubGroupPrimitive> of_sub_group =
+        sub_group_primitive_called_by(instruction);
+    Value* answer = nullptr;
+    if (primitive && primitive != Primitive::Barrier)
+      answer = queries.answer(*primitive, cast<CallInst>(instruction));
+    else if (of_sub_group && is_sub_group_query(of_sub_group))
+      answer = queries.answer(*of_sub_group, cast<CallInst>(instruction), abi.sub_group_size);
+    else if (of_sub_group == SubGroupPrimitive::Reduce &&
+             cast<ConstantInt>(instruction.getOperand(2))->uge(abi.sub_group_size))
+      instruction.setOperand(
+          2, ConstantInt::get(Type::getInt32Ty(item.getContext()), whole_sub_group));
+    if (answer != nullptr)
+      instruction.replaceAllUsesWith(answer);
+    if (answer != nullptr || is_mere_hint(instruction))
       instruction.eraseFromParent();
   }
   return item;

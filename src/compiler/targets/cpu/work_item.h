@@ -41,12 +41,14 @@ inline llvm::Argument* implicit(const llvm::Function& item, Implicit which,
 
 // How a group's work-items are lined up in rows, along which lanes run.
 struct GroupLayout {
-  abi::Extent size{};   // Zeros where it is only known at launch.
-  bool is_flat = false; // Rows would be too short, so the whole group is one row.
+  abi::Extent size{};     // Zeros where it is only known at launch.
+  bool is_flat = false;   // The whole group is one row: for sub-groups, or as rows would be short.
+  unsigned lock_step = 0; // The sub-group size, if a sub-group's work-items must run together.
 
   unsigned lane_dimension = 0; // Rows run along this one.
 
-  static GroupLayout of(const abi::KernelAbi& kernel, const abi::Variant& variant);
+  static GroupLayout of(const llvm::Function& kernel, const abi::KernelAbi& abi,
+                        const abi::Variant& variant);
 
   bool is_known() const { return size[0] != 0; }
   uint64_t row_length() const {
@@ -54,8 +56,12 @@ struct GroupLayout {
   }
 };
 
-// Replaces the lowered kernel. Only barriers are left of the primitives, and the variant's
-// assumptions are built in. A struct parameter now points into the argument block.
+// Whether the work-items of a sub-group exchange values in it, or wait for each other.
+bool needs_lock_step(const llvm::Function& function);
+
+// Replaces the lowered kernel. Of the primitives, only barriers and those that need lock-step are
+// left, and the variant's assumptions are built in. A struct parameter now points into the argument
+// block.
 llvm::Function& make_work_item(llvm::Function& kernel, const abi::KernelAbi& abi,
                                const abi::Variant& variant, const GroupLayout& group);
 

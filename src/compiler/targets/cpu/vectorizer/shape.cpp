@@ -5,6 +5,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/passes/primitives.h"
+
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
@@ -46,6 +48,8 @@ public:
       : instruction_(instruction), shape_of_(shape_of), lanes_(lanes) {}
 
   Derivation derive() {
+    if (const auto primitive = sub_group_primitive_called_by(instruction_))
+      return is_agreed(*primitive) ? affine(Rule::Scalar, 0, true) : Derivation{};
     bool all_flat = true;
     for (const Value* operand : instruction_.operands()) {
       const Shape shape = shape_of_(operand);
@@ -71,6 +75,12 @@ private:
   std::optional<int64_t> constant(unsigned index) const {
     const auto* value = dyn_cast<ConstantInt>(instruction_.getOperand(index));
     return value != nullptr ? value->getValue().trySExtValue() : std::nullopt;
+  }
+
+  bool is_agreed(SubGroupPrimitive primitive) const {
+    return primitive == SubGroupPrimitive::Ballot ||
+           (primitive == SubGroupPrimitive::Shuffle && operand(1).is_uniform()) ||
+           (primitive == SubGroupPrimitive::Reduce && constant(2) == whole_sub_group);
   }
 
   Derivation affine(Rule rule, int64_t stride, bool exact) const {

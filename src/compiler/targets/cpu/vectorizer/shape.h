@@ -40,6 +40,9 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+// The cluster size of a reduction over all lanes, which they therefore agree on.
+inline constexpr uint32_t whole_sub_group = 0;
+
 // How an affine result's base and guard follow from its operands'.
 enum class Rule : uint8_t {
   None,      // The result varies.

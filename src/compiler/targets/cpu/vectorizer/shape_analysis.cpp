@@ -4,6 +4,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "abi/kernel_abi.h"
+
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
@@ -15,6 +17,11 @@ bool is_prefetch(const Instruction& instruction) {
 
 bool has_side_effect(const Instruction& instruction) {
   return instruction.mayWriteToMemory() && !is_prefetch(instruction);
+}
+
+bool is_seen_by_other_threads(const Value& pointer) {
+  const auto space = static_cast<abi::AddressSpace>(pointer.getType()->getPointerAddressSpace());
+  return space == abi::AddressSpace::Global || space == abi::AddressSpace::Generic;
 }
 
 const Value* accessed_pointer(const Instruction& instruction) {
@@ -65,6 +72,12 @@ Shape ShapeAnalysis::shape(const Value* value) const {
 
 Derivation ShapeAnalysis::derivation(const Instruction& instruction) const {
   return derive_shape(instruction, [this](const Value* value) { return shape(value); }, lanes_);
+}
+
+bool ShapeAnalysis::leaves_together(const Loop& loop) const {
+  const BasicBlock* exiting = loop.getExitingBlock();
+  return exiting != nullptr &&
+         shape(cast<BranchInst>(exiting->getTerminator())->getCondition()).is_flat();
 }
 
 uint64_t ShapeAnalysis::guard_period() const {

@@ -34,6 +34,9 @@ public:
 
   bool is_divergent(const llvm::Loop* loop) const { return divergent_loops_.contains(loop); }
 
+  // True of a grid-stride loop, whose lanes part only in its last round.
+  bool leaves_together(const llvm::Loop& loop) const;
+
   llvm::Function& function() const { return function_; }
   const llvm::DominatorTree& dominators() const { return dominators_; }
   const llvm::LoopInfo& loops() const { return loops_; }
@@ -67,6 +70,9 @@ private:
 bool is_prefetch(const llvm::Instruction& instruction);
 // Whether running it twice would differ from running it once.
 bool has_side_effect(const llvm::Instruction& instruction);
+
+// A group runs on one thread, which alone sees its local and private memory.
+bool is_seen_by_other_threads(const llvm::Value& pointer);
 
 // The address that a load, store or atomic operation uses; null for other instructions.
 const llvm::Value* accessed_pointer(const llvm::Instruction& instruction);

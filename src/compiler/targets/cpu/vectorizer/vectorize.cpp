@@ -22,6 +22,13 @@ namespace {
 // A harmless block of up to this many instructions is cheaper to run than to test for.
 constexpr size_t max_untested_size = 8;
 
+constexpr StringLiteral insist_name = "tenon.insist";
+
+bool is_insistence(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return call != nullptr && call->getCalledOperand()->getName() == insist_name;
+}
+
 using Variables = SmallVector<AllocaInst*, 4>;
 
 struct PhiVariables {
@@ -53,7 +60,7 @@ public:
     build_tree();
   }
 
-  bool emit_function() {
+  VectorFunction emit_function() {
     for (const auto [source, argument] : zip(shapes_.function().args(), target_.args()))
       b_.define(&source, {b_.CreateSExtOrBitCast(&argument, b_.base_type(&source))});
     Mask mask;
@@ -68,7 +75,7 @@ public:
     EliminateUnreachableBlocks(target_);
     DominatorTree dominators(target_);
     PromoteMemToReg(variables_, dominators);
-    return b_.can_give_up();
+    return insists_too_late_ ? VectorFunction() : VectorFunction{&target_, b_.can_give_up()};
   }
 
 private:
@@ -175,7 +182,9 @@ private:
   void emit_divergent_loop(const Loop& loop, const Mask& mask, BasicBlock* after) {
     const Variables live = arrivals_.at(loop.getHeader()).lanes;
     write(live, parts_of(mask));
-    if (options_.may_give_up && mask.is_full() && lanes_leave_together(loop)) {
+    // A grid-stride loop gets a copy without masks for all but its last round.
+    if (options_.may_give_up && mask.is_full() && loop.isInnermost() &&
+        shapes_.leaves_together(loop)) {
       BasicBlock* top = start_rounds(loop);
       const Mask staying = emit_round(loop, {});
       write(live, staying.parts);
@@ -211,13 +220,6 @@ private:
     return {read(again.lanes)};
   }
 
-  // True of a grid-stride loop, which then gets a copy without masks for all but its last round.
-  bool lanes_leave_together(const Loop& loop) const {
-    const BasicBlock* exiting = loop.getExitingBlock();
-    return loop.isInnermost() && exiting != nullptr &&
-           shapes_.shape(cast<BranchInst>(exiting->getTerminator())->getCondition()).is_flat();
-  }
-
   void emit_block(const BasicBlock& block, const Mask& mask) {
     emitted_.insert(&block);
     for (const Instruction& instruction : block) {
@@ -245,8 +247,15 @@ private:
       widen_prefetch(b_, source);
       return {};
     }
+    if (is_insistence(source)) {
+      insists_too_late_ |= !b_.may_give_up();
+      b_.give_up_unless(all_lanes_give(*source.getOperand(0), true, mask));
+      return {};
+    }
     if (isa<FenceInst>(source))
       return {b_.clone_on_scalars(source)};
+    if (std::optional<WideValue> result = widen_sub_group(b_, source, mask))
+      return std::move(*result);
 
     WideValue result;
     if (shapes_.shape(&source).is_affine()) {
@@ -528,10 +537,19 @@ private:
   DenseMap<const PHINode*, PhiVariables> phis_;
   DenseSet<const BasicBlock*> emitted_;
   SmallVector<AllocaInst*> variables_;
+  bool insists_too_late_ = false;
   unsigned open_edges_ = 0; // Emitted edges whose targets are still to come.
 };
 
 } // namespace
+
+void insist_on(IRBuilderBase& builder, Value* condition) {
+  Module& module = *builder.GetInsertBlock()->getModule();
+  builder
+      .CreateCall(module.getOrInsertFunction(insist_name, builder.getVoidTy(), builder.getInt1Ty()),
+                  condition)
+      ->setDoesNotAccessMemory();
+}
 
 VectorFunction vectorize(const ShapeAnalysis& shapes, const VectorUnit& unit,
                          const VectorizeOptions& options) {
@@ -543,7 +561,7 @@ VectorFunction vectorize(const ShapeAnalysis& shapes, const VectorUnit& unit,
       FunctionType::get(Type::getInt1Ty(context), parameters, false), Function::InternalLinkage,
       source.getName() + ".x" + Twine(options.width.total()), source.getParent());
   target->setAttributes(source.getAttributes());
-  return {target, Linearizer(*target, shapes, unit, options).emit_function()};
+  return Linearizer(*target, shapes, unit, options).emit_function();
 }
 
 } // namespace tenon::compiler::cpu

@@ -9,6 +9,10 @@ namespace tenon::compiler::cpu {
 // other thread sees them.
 inline constexpr unsigned interleaved_space = 5;
 
+// On a store: where it fills whole cache lines, it should pass the caches by. Such stores are
+// weakly ordered, so a fence must follow before other threads look.
+inline constexpr llvm::StringLiteral streamed_metadata = "tenon.streamed";
+
 // The base and guard of an affine instruction. No parts yet, even if it has a guard.
 WideValue widen_affine(LaneBuilder& builder, const llvm::Instruction& source, bool in_loop);
 
@@ -24,6 +28,12 @@ std::optional<Parts> widen_access(LaneBuilder& builder, const llvm::Instruction&
 
 // Fetches each cache line that an affine address covers.
 void widen_prefetch(LaneBuilder& builder, const llvm::Instruction& source);
+
+// A sub-group primitive, where the lanes are exactly one sub-group; nothing for other instructions.
+std::optional<WideValue> widen_sub_group(LaneBuilder& builder, const llvm::Instruction& source,
+                                         const Mask& mask);
+
+bool is_combinable_atomic(const llvm::Instruction& source, const ShapeAnalysis& shapes);
 
 // An atomic update of one address, as a single update for all lanes; nothing for other
 // instructions.

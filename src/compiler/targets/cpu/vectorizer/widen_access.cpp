@@ -35,7 +35,8 @@ public:
         pointer_(getLoadStorePointerOperand(&source)), type_(getLoadStoreType(&source)),
         element_(type_->getScalarType()), members_(leaf_types(type_).size()),
         element_size_(static_cast<int64_t>(builder.layout().getTypeStoreSize(element_))),
-        shape_(builder.shapes().shape(pointer_)) {
+        shape_(builder.shapes().shape(pointer_)),
+        is_streamed_(source.hasMetadata(streamed_metadata)) {
     if (const auto* store = dyn_cast<StoreInst>(&source))
       stored_ = b_.parts(store->getValueOperand());
   }
@@ -46,6 +47,9 @@ public:
     Value* guard = b_.lookup(pointer_).guard;
     if (shape_.stride == 0)
       return b_.choose(guard, [&] { return broadcast(); }, [&] { return scattered(); });
+    if (is_streamed_ && mask_.is_full() && guard == nullptr && is_dense() && members_ == 1 &&
+        size() * width_.total() % cache_line == 0)
+      return streamed();
     if (mask_.is_full() || may_touch_idle_lanes() || masks_cheaply())
       return b_.choose(guard, [&] { return strided(mask_); }, [&] { return scattered(); });
     const bool can_mask = guard == nullptr && is_dense() && members_ == 1 && has_masked_form();
@@ -119,6 +123,20 @@ private:
         addresses.push_back(lane_address(lane));
       return by_lane(addresses, columns);
     });
+  }
+
+  Parts streamed() {
+    Value* place = b_.CreatePtrToInt(lane_address(0), b_.getInt64Ty());
+    const auto store_lines = [&] {
+      for (const auto [part, column] : enumerate(stored_))
+        b_.CreateAlignedStore(column, lane_address(part * width_.lanes),
+                              Align(std::min(cache_line, size() * width_.lanes)))
+            ->setMetadata(LLVMContext::MD_nontemporal,
+                          MDNode::get(b_.getContext(), ConstantAsMetadata::get(b_.getInt32(1))));
+      return Parts();
+    };
+    return b_.choose(b_.CreateIsNull(b_.CreateAnd(place, cache_line - 1)), store_lines,
+                     [&] { return strided({}); });
   }
 
   Parts contiguous(Value* address, const Parts& columns, const Mask& mask, unsigned part) {
@@ -283,15 +301,14 @@ private:
   unsigned members_;
   int64_t element_size_;
   Shape shape_;
+  bool is_streamed_;
   Parts stored_;
   AllocaInst* spare_row_ = nullptr;
 };
 
-// Only one thread sees local and private memory, so `volatile` changes nothing.
 bool is_unordered(const Instruction& access) {
-  const auto space = static_cast<abi::AddressSpace>(getLoadStoreAddressSpace(&access));
-  const bool is_shared = space == abi::AddressSpace::Global || space == abi::AddressSpace::Generic;
-  return !is_shared || (!access.isVolatile() && !access.isAtomic());
+  return !is_seen_by_other_threads(*getLoadStorePointerOperand(&access)) ||
+         (!access.isVolatile() && !access.isAtomic());
 }
 
 } // namespace

@@ -1,6 +1,4 @@
-// What has no vector form: a loop over the lanes, or one atomic operation for them all.
-#include <llvm/Transforms/Utils/LowerAtomic.h>
-
+// What has no vector form: a loop over the lanes.
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {
@@ -56,7 +54,9 @@ std::vector<LaneArray> lane_arrays(LaneBuilder& builder, Type* type) {
   return arrays;
 }
 
-void for_each_lane(LaneBuilder& b, const Mask& mask, function_ref<void(Value*)> body) {
+// Without a mask, a round of the loop takes `unrolled` lanes.
+void for_each_lane(LaneBuilder& b, const Mask& mask, unsigned unrolled,
+                   function_ref<void(Value*)> body) {
   Value* start = mask.is_full() ? b.getInt64(0) : b.mask_bits(mask);
   BasicBlock* before = b.GetInsertBlock();
   BasicBlock* loop = b.new_block("lane");
@@ -64,34 +64,21 @@ void for_each_lane(LaneBuilder& b, const Mask& mask, function_ref<void(Value*)> 
   b.CreateCondBr(mask.is_full() ? b.getTrue() : b.CreateIsNotNull(start), loop, after);
   b.SetInsertPoint(loop);
   PHINode* state = b.CreatePHI(b.getInt64Ty(), 2); // A counter, or the lanes that are left.
-  body(mask.is_full() ? state : b.CreateBinaryIntrinsic(Intrinsic::cttz, state, b.getTrue()));
-  Value* next = mask.is_full() ? b.CreateAdd(state, b.getInt64(1))
-                               : b.CreateAnd(state, b.CreateSub(state, b.getInt64(1)));
+  Value* next = state;
+  if (mask.is_full()) {
+    for (const unsigned count : seq_inclusive(1U, unrolled)) {
+      body(next);
+      next = b.CreateAdd(state, b.getInt64(count));
+    }
+  } else {
+    body(b.CreateBinaryIntrinsic(Intrinsic::cttz, state, b.getTrue()));
+    next = b.CreateAnd(state, b.CreateSub(state, b.getInt64(1)));
+  }
   state->addIncoming(start, before);
   state->addIncoming(next, b.GetInsertBlock());
   b.CreateCondBr(b.CreateICmpEQ(next, b.getInt64(mask.is_full() ? b.width().total() : 0)), after,
                  loop);
   b.SetInsertPoint(after);
-}
-
-std::optional<APInt> identity_of(AtomicRMWInst::BinOp operation, unsigned bits) {
-  switch (operation) {
-  case AtomicRMWInst::Add:
-  case AtomicRMWInst::Sub:
-  case AtomicRMWInst::Or:
-  case AtomicRMWInst::Xor:
-  case AtomicRMWInst::UMax:
-    return APInt::getZero(bits);
-  case AtomicRMWInst::And:
-  case AtomicRMWInst::UMin:
-    return APInt::getAllOnes(bits);
-  case AtomicRMWInst::Max:
-    return APInt::getSignedMinValue(bits);
-  case AtomicRMWInst::Min:
-    return APInt::getSignedMaxValue(bits);
-  default:
-    return std::nullopt;
-  }
 }
 
 } // namespace
@@ -112,7 +99,10 @@ Parts serialize(LaneBuilder& builder, const Instruction& source, const Mask& mas
   if (!source.use_empty())
     results = lane_arrays(builder, source.getType());
 
-  for_each_lane(builder, mask, [&](Value* lane) {
+  // An update of local memory is no longer than the loop's own instructions.
+  const bool is_brief =
+      isa<AtomicRMWInst>(source) && !is_seen_by_other_threads(*accessed_pointer(source));
+  for_each_lane(builder, mask, is_brief ? builder.width().lanes : 1, [&](Value* lane) {
     Instruction* copy = source.clone();
     for (Use& operand : copy->operands()) {
       Parts leaves;
@@ -131,48 +121,6 @@ Parts serialize(LaneBuilder& builder, const Instruction& source, const Mask& mas
   for (LaneArray& array : results)
     array.read_parts(parts);
   return parts;
-}
-
-// A scan over the lanes gives the one operand for memory, and what each lane would have seen.
-std::optional<Parts> combine_atomic(LaneBuilder& builder, const Instruction& source,
-                                    const Mask& mask) {
-  const auto* update = dyn_cast<AtomicRMWInst>(&source);
-  if (update == nullptr || !source.getType()->isIntegerTy() ||
-      !builder.shapes().shape(update->getPointerOperand()).is_uniform())
-    return std::nullopt;
-  const AtomicRMWInst::BinOp operation = update->getOperation();
-  const std::optional<APInt> identity =
-      identity_of(operation, source.getType()->getIntegerBitWidth());
-  if (!identity)
-    return std::nullopt;
-
-  const int lanes = static_cast<int>(builder.width().lanes);
-  Value* neutral = builder.splat(builder.getInt(*identity));
-  const auto merge = [&](Value* first, Value* second) {
-    return buildAtomicRMWValue(operation == AtomicRMWInst::Sub ? AtomicRMWInst::Add : operation,
-                               builder, first, second);
-  };
-  const auto shift_up = [&](Value* vector, int distance) {
-    return builder.CreateShuffleVector(neutral, vector,
-                                       to_vector(seq(lanes - distance, (2 * lanes) - distance)));
-  };
-
-  Value* total = builder.getInt(*identity);
-  Parts earlier; // For each lane, all the lanes before it.
-  for (const auto [part, value] : enumerate(builder.parts(update->getValOperand()))) {
-    Value* scan = builder.CreateSelect(builder.mask_part(mask, part), value, neutral);
-    for (int distance = 1; distance < lanes; distance *= 2)
-      scan = merge(scan, shift_up(scan, distance));
-    earlier.push_back(merge(builder.splat(total), shift_up(scan, 1)));
-    total = merge(total, builder.CreateExtractElement(scan, lanes - 1));
-  }
-
-  Value* old = builder.splat(
-      builder.CreateAtomicRMW(operation, builder.scalar(update->getPointerOperand()), total,
-                              update->getAlign(), update->getOrdering(), update->getSyncScopeID()));
-  for (Value*& part : earlier)
-    part = buildAtomicRMWValue(operation, builder, old, part);
-  return earlier;
 }
 
 } // namespace tenon::compiler::cpu

@@ -10,4 +10,8 @@ namespace tenon::compiler::cpu {
 // loop, and those of the next group's tile. `region` is out of date afterwards.
 void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group);
 
+// Marks the stores (widen.h) to buffers that the region only writes, once for each work-item.
+// Passing the caches by saves reading each line before it is overwritten.
+void mark_streamed_stores(const ShapeAnalysis& region);
+
 } // namespace tenon::compiler::cpu

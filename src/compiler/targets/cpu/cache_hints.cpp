@@ -1,6 +1,7 @@
-#include "compiler/targets/cpu/prefetch.h"
+#include "compiler/targets/cpu/cache_hints.h"
 
 #include "compiler/targets/cpu/slice.h"
+#include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {
 
@@ -89,6 +90,21 @@ void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
     if (Value* ahead = rebuild(b, pointer, replaced); ahead != pointer)
       b.CreateIntrinsic(Intrinsic::prefetch, {ahead->getType()},
                         {ahead, b.getInt32(0), b.getInt32(3), b.getInt32(1)});
+  }
+}
+
+void mark_streamed_stores(const ShapeAnalysis& region) {
+  SmallPtrSet<const Value*, 8> read;
+  for (const Instruction& access : instructions(region.function()))
+    if (const Value* pointer = accessed_pointer(access);
+        pointer != nullptr && !isa<StoreInst>(access))
+      read.insert(getUnderlyingObject(pointer));
+  for (Instruction& access : instructions(region.function())) {
+    if (!isa<StoreInst>(access) || region.loops().getLoopFor(access.getParent()) != nullptr)
+      continue;
+    const Value* buffer = getUnderlyingObject(accessed_pointer(access));
+    if (isa<Argument>(buffer) && is_seen_by_other_threads(*buffer) && !read.contains(buffer))
+      access.setMetadata(streamed_metadata, MDNode::get(access.getContext(), {}));
   }
 }
 

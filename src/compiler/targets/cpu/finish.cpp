@@ -1,0 +1,92 @@
+#include "compiler/targets/cpu/finish.h"
+
+#include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+
+namespace tenon::compiler::cpu {
+
+using namespace llvm;
+
+namespace {
+
+// A group runs on one thread, so nothing can come between its accesses to its own memory.
+void drop_group_synchronization(Function& function) {
+  const SyncScope::ID group_scope = function.getContext().getOrInsertSyncScopeID("workgroup");
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    if (const auto* fence = dyn_cast<FenceInst>(&instruction);
+        fence != nullptr && fence->getSyncScopeID() == group_scope) {
+      instruction.eraseFromParent();
+      continue;
+    }
+    const Value* pointer = instruction.isAtomic() ? accessed_pointer(instruction) : nullptr;
+    if (pointer == nullptr || is_seen_by_other_threads(*pointer))
+      continue;
+    if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
+      lowerAtomicRMWInst(update);
+    else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+      lowerAtomicCmpXchgInst(exchange);
+    else if (auto* load = dyn_cast<LoadInst>(&instruction))
+      load->setAtomic(AtomicOrdering::NotAtomic);
+    else
+      cast<StoreInst>(instruction).setAtomic(AtomicOrdering::NotAtomic);
+  }
+}
+
+// InstCombine narrows these to half, for which the back end calls the C library.
+void widen_half_extremes(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    auto* call = dyn_cast<IntrinsicInst>(&instruction);
+    if (call == nullptr || !call->getType()->getScalarType()->isHalfTy() ||
+        !is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID()))
+      continue;
+    IRBuilder<> b(call);
+    Type* wide = call->getType()->getWithNewType(b.getFloatTy());
+    Value* first = b.CreateFPExt(call->getArgOperand(0), wide);
+    Value* result = b.CreateBinaryIntrinsic(call->getIntrinsicID(), first,
+                                            b.CreateFPExt(call->getArgOperand(1), wide), call);
+    call->replaceAllUsesWith(b.CreateFPTrunc(result, call->getType()));
+    call->eraseFromParent();
+  }
+}
+
+bool is_streamed(const Instruction& access) {
+  return access.hasMetadata(LLVMContext::MD_nontemporal);
+}
+
+void fence_streamed_stores(Function& function) {
+  if (none_of(instructions(function), is_streamed))
+    return;
+  for (BasicBlock& block : function)
+    if (isa<ReturnInst>(block.getTerminator()))
+      IRBuilder<>(block.getTerminator()).CreateIntrinsic(Intrinsic::x86_sse_sfence, {});
+}
+
+// A host's own memory may be less aligned than its vector type. Unaligned instructions cost nothing
+// on aligned data.
+void forget_buffer_alignment(Function& function) {
+  for (Instruction& access : instructions(function)) {
+    if (auto* copy = dyn_cast<MemTransferInst>(&access))
+      copy->setSourceAlignment(Align(1));
+    if (auto* block = dyn_cast<MemIntrinsic>(&access))
+      block->setDestAlignment(Align(1));
+    if (isa<LoadInst, StoreInst>(access) && !access.isAtomic() && !is_streamed(access) &&
+        getLoadStoreAddressSpace(&access) != 0)
+      setLoadStoreAlignment(&access, Align(1));
+  }
+}
+
+} // namespace
+
+void finish_function(Function& function, Optimizer& optimizer) {
+  drop_group_synchronization(function);
+  optimizer.run(function,
+                "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>,"
+                "loop-mssa(licm<allowspeculation>),early-cse,simplifycfg");
+  widen_half_extremes(function);
+  forget_buffer_alignment(function);
+  fence_streamed_stores(function);
+}
+
+} // namespace tenon::compiler::cpu
