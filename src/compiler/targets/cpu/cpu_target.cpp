@@ -46,7 +46,8 @@ public:
         optimizer_(machine.target()) {}
 
   void run(formats::GenerateReply& reply) {
-    Function* kernel = lower_kernel(module_, request_.kernel, {machine_.has_fma()}, diagnostics_);
+    Function* kernel = lower_kernel(module_, request_.kernel, request_.variant,
+                                    {machine_.has_fma()}, diagnostics_);
     if (kernel == nullptr)
       return;
     if (!request_.explain)
