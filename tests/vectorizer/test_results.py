@@ -375,11 +375,13 @@ def test_rows_that_run_in_step_part_at_the_edges(device, group):
     left = np.arange(rows * depth, dtype=np.int32).reshape(rows, depth) % 17
     right = np.arange(depth * columns, dtype=np.int32).reshape(depth, columns) % 13
     out = np.full((rows + 1, columns), -1, np.int32)
-    ids = "get_global_id({0})"
+    ids, size = "get_global_id({0})", ""
     if group is not None:
+        size = f"__attribute__((reqd_work_group_size({group[0]}, {group[1]}, 1)))"
         ids = "get_group_id({0}) * get_local_size({0}) + get_local_id({0})"
     source = f"""
-        kernel void k(global int *out, global const int *a, global const int *b, int depth) {{
+        kernel {size}
+        void k(global int *out, global const int *a, global const int *b, int depth) {{
             int x = {ids.format(0)}, y = {ids.format(1)};
             if (x >= {columns} || y >= {rows}) return;
             int sum = 0;
@@ -389,3 +391,18 @@ def test_rows_that_run_in_step_part_at_the_edges(device, group):
     device.run(source, (400, 48), group, out, left, right, np.int32(depth))
     assert_array_equal(out[:rows], left @ right)
     assert (out[rows] == -1).all()
+
+
+@pytest.mark.parametrize("group", [(1, 1), (2, 1), (3, 1), (1, 4), (2, 2)])
+def test_tiny_groups_that_share_a_vector_keep_their_ids(device, group):
+    width, height = 6 * 1501, 4
+    out = np.zeros((height, width, 4), np.int32)
+    source = """
+        kernel void k(global int4 *out) {
+            size_t x = get_global_id(0) - 5, y = get_global_id(1) - 7;
+            out[y * get_global_size(0) + x] =
+                (int4)(get_group_id(0), get_local_id(0), get_group_id(1), get_local_id(1));
+        }"""
+    device.run(source, (width, height), group, out, offset=(5, 7))
+    y, x = np.indices((height, width))
+    assert_array_equal(out, np.stack([*divmod(x, group[0]), *divmod(y, group[1])], axis=-1))

@@ -29,6 +29,12 @@ constexpr uint64_t probe_divisor = 8;
 // Up to here, a first launch is likely to spend longer in the compiler than in the kernel.
 constexpr uint64_t max_draft_items = 16384;
 
+// With up to this many work-items a thread, scalar code beats vectors that are nearly idle.
+constexpr uint64_t most_lone_items = 2;
+// From here on tiny groups are worth running together, and are shared out in bundles.
+constexpr uint64_t least_fused_row = 8;
+constexpr uint64_t largest_bundle = 64;
+
 // A larger one is more likely to be a struct of parameters.
 constexpr uint64_t largest_streamed_element = 16;
 
@@ -45,6 +51,9 @@ public:
       range_.group_count[d] = divide_up(range.size[d], group[d]);
       groups_ *= range_.group_count[d];
     }
+    if (is_tiny(group) && profile_->variant.is_long[0])
+      bundle_ = std::bit_floor(
+          std::clamp<uint64_t>(groups_ / runtime::thread_count(), 1, largest_bundle));
   }
 
   bool is_brief() const override {
@@ -71,7 +80,7 @@ private:
 
   // Returns how many groups it ran.
   uint64_t run_alone(const Code& code, ByteView block, uint64_t start) const {
-    uint64_t done = divide_up(groups_, probe_divisor);
+    uint64_t done = std::min(groups_, round_up(divide_up(groups_, probe_divisor), bundle_));
     code.enter(block, range_, local_bytes_, [&](Code::GroupRunner run_groups) {
       run_groups(0, done);
       if (done < groups_ && now_ns() - start < brief_ns) {
@@ -85,18 +94,20 @@ private:
   // Runs the groups from `first` on, and returns the time that all threads spent on them.
   uint64_t run_shared(const Code& code, ByteView block, uint64_t first) const {
     // In case the last launch misleads us, each thread still gets several chunks.
-    const uint64_t count = groups_ - first;
+    const uint64_t count = divide_up(groups_ - first, bundle_);
     const uint64_t coarsest = divide_up(count, 8 * uint64_t{runtime::thread_count()});
     const float ns = first == 0 ? expected_ns() : 0;
     const auto grain = ns == 0 ? 1
                                : static_cast<uint64_t>(std::clamp<float>(
-                                     grain_ns * static_cast<float>(groups_) / ns, 1, coarsest));
+                                     grain_ns * static_cast<float>(count) / ns, 1, coarsest));
     std::atomic<uint64_t> busy_ns = 0;
     runtime::ThreadPool::instance().share(count, grain, [&](runtime::Chunks& chunks) {
       code.enter(block, range_, local_bytes_, [&](Code::GroupRunner run_groups) {
         const uint64_t start = now_ns();
-        while (const auto chunk = chunks.next())
-          run_groups(first + chunk->first, chunk->count);
+        while (const auto chunk = chunks.next()) {
+          const uint64_t from = first + chunk->first * bundle_;
+          run_groups(from, std::min(chunk->count * bundle_, groups_ - from));
+        }
         busy_ns += now_ns() - start;
       });
     });
@@ -108,6 +119,7 @@ private:
   abi::CpuRange range_;
   uint64_t local_bytes_;
   uint64_t groups_ = 1;
+  uint64_t bundle_ = 1; // Of groups that stay together.
   float items_;
 };
 
@@ -157,21 +169,26 @@ public:
     abi::Extent group{};
     if (kernel.uses_groups)
       group = range.group ? *range.group : suggest_group(launch);
+    else if (range.items() <= uint64_t{threads} * most_lone_items)
+      group = {1, 1, 1};
 
     const Specialization level = runtime::environment().specialization;
     abi::Variant assumable;
     assumable.small_ids = level >= Specialization::Guarded && has_small_ids(range);
     assumable.no_alias = level >= Specialization::Guarded && !launch.buffers_overlap;
-    if (level >= Specialization::Hot && kernel.uses_groups && divides(group, range.size))
+    if (level >= Specialization::Hot && group[0] != 0 && divides(group, range.size))
       assumable.group_size = group;
     assumable.bypasses_cache = level >= Specialization::Hot && outgrows_cache(kernel, range);
     assumable.is_draft = level == Specialization::Hot && range.items() <= max_draft_items;
-    if (level >= Specialization::Guarded && !kernel.uses_groups)
+    if (level >= Specialization::Guarded && group[0] == 0)
       assumable.is_long = long_dimensions(range.size);
+    else if (level >= Specialization::Guarded && is_tiny(group))
+      assumable.is_long[0] =
+          range.size[0] >= least_fused_row && range.items() >= least_fused_row * threads;
     auto profile = variants_->profile_for(assumable, launch.argument_block);
 
     const abi::CpuFootprint& footprint = profile->code.load()->footprint();
-    if (!kernel.uses_groups)
+    if (group[0] == 0)
       group = choose_tile(range.size, footprint, threads);
     const uint64_t private_bytes = footprint.private_memory_size(group);
     runtime::require(private_bytes <= max_group_private_bytes, CL_OUT_OF_RESOURCES,

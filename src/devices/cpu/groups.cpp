@@ -68,6 +68,10 @@ abi::Extent choose_tile(abi::Extent range, const abi::CpuFootprint& code, uint32
   return tile;
 }
 
+bool is_tiny(const abi::Extent& group) {
+  return group[0] * group[1] * group[2] <= 4;
+}
+
 std::array<bool, 3> long_dimensions(const abi::Extent& range) {
   const auto is_long = [&](int dimension) { return range[dimension] >= least_long_row; };
   return {is_long(0) && (is_long(1) || is_long(2)), is_long(1), is_long(2)};

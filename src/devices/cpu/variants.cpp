@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "devices/cpu/groups.h"
 #include "devices/cpu/machine.h"
 #include "runtime/cache.h"
 #include "runtime/compiler.h"
@@ -33,9 +34,10 @@ bool is_integer(const abi::Argument& argument) {
          argument.type->kind == abi::TypeKind::Scalar && argument.type->scalar <= abi::Scalar::U64;
 }
 
-// Images and samplers stay fixed: code for every format is many times larger and slower.
+// Images, samplers and tiny groups stay fixed: code that leaves them open is many times slower.
 abi::Variant base_of(const abi::KernelAbi& kernel, abi::Variant variant) {
-  variant.group_size = {};
+  if (!is_tiny(variant.group_size))
+    variant.group_size = {};
   variant.bypasses_cache = false;
   std::erase_if(variant.fixed_arguments, [&](const abi::FixedArgument& fixed) {
     return is_integer(kernel.arguments[fixed.index]);

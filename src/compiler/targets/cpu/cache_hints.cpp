@@ -82,8 +82,8 @@ void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
     Replacements replaced;
     if (loop != nullptr && region.is_divergent(loop))
       replaced = later_round(b, *loop, region);
-    if (replaced.empty() && group.is_known() && !group.is_flat && group.lane_dimension == 0 &&
-        group.size[1] > 1)
+    if (replaced.empty() && group.row_length() != 0 && !group.is_flat &&
+        group.lane_dimension == 0 && group.size[1] > 1)
       replaced = next_group(b, region.function(), group);
 
     Value* pointer = getLoadStorePointerOperand(access);

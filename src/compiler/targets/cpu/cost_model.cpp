@@ -14,6 +14,7 @@ namespace {
 constexpr uint64_t private_cache_bytes = 16 << 10; // Half of a first-level cache.
 constexpr uint64_t max_vector_instructions = 4000; // About what the instruction caches hold.
 constexpr uint64_t max_draft_instructions = 40;
+constexpr uint64_t max_generic_instructions = 200;
 constexpr unsigned least_long_kernel = 300;
 constexpr double max_brief_steps_per_instruction = 8;
 constexpr double assumed_trips = 10;
@@ -188,18 +189,18 @@ Width widest(const VectorUnit& unit, const GroupLayout& group, uint64_t private_
              unsigned requested) {
   if (group.lock_step != 0)
     requested = group.lock_step;
-  if (requested == 1 || (requested == 0 && group.is_known() && group.row_length() == 1))
+  const uint64_t row = group.row_length() != 0 ? group.row_length() : max_width;
+  if (requested == 1 || (requested == 0 && row == 1))
     return {};
   if (requested != 0)
     return {std::min(unit.lanes, requested), std::max(1U, requested / unit.lanes)};
   Width width{unit.lanes, std::min(max_parts, max_width / unit.lanes)};
   const auto is_too_wide = [&] {
-    return (group.is_known() && width.total() > group.row_length()) ||
-           width.total() * private_bytes > private_cache_bytes;
+    return width.total() > row || width.total() * private_bytes > private_cache_bytes;
   };
   while (width.parts > 1 && is_too_wide())
     width.parts /= 2;
-  while (width.lanes > 4 && group.is_known() && width.lanes / 2 >= group.row_length())
+  while (width.lanes > 4 && width.lanes / 2 >= row)
     width.lanes /= 2;
   return width;
 }
@@ -209,6 +210,8 @@ bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
   const LoopInfo loops(dominators);
   double own = 2; // Instructions for each work-item, starting with the loop over them.
   double across = 0;
+  double own_size = 0;
+  double size_across = 0;
   for (const Instruction& instruction : instructions(item)) {
     const Value* pointer = getLoadStorePointerOperand(&instruction);
     Type* type = pointer != nullptr ? getLoadStoreType(&instruction) : instruction.getType();
@@ -216,6 +219,8 @@ bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
       continue;
     const uint64_t bits = type->isVectorTy() ? type->getPrimitiveSizeInBits().getFixedValue() : 32;
     const auto members = static_cast<double>(type->isVectorTy() ? leaf_types(type).size() : 1);
+    own_size += static_cast<double>(divide_up(bits, uint64_t{32} * unit.lanes));
+    size_across += members;
     const unsigned depth = loops.getLoopDepth(instruction.getParent());
     const double runs = std::pow(assumed_trips, depth);
     // Within a loop, one work-item's instructions mostly wait for each other.
@@ -227,7 +232,9 @@ bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
     else if (!isa<ExtractElementInst, InsertElementInst, ShuffleVectorInst, PHINode>(instruction))
       across += runs * members * (type->getScalarSizeInBits() > 32 ? 2 : 1) / unit.lanes;
   }
-  return own < across;
+  // Broken into scalars, long code in wide vectors would fit neither registers nor caches.
+  return own < across ||
+         (size_across > max_vector_instructions && size_across > unit.lanes / 2.0 * own_size);
 }
 
 double estimated_cost(const ShapeAnalysis& shapes, const VectorUnit& unit) {
@@ -280,9 +287,13 @@ bool is_long_but_brief(Function& item, FunctionAnalysisManager& analyses) {
   return most_steps <= max_brief_steps_per_instruction * item.getInstructionCount();
 }
 
-bool affords_two_forms(const ShapeAnalysis& shapes, bool is_draft) {
-  return shapes.function().getInstructionCount() <=
-         (is_draft ? max_draft_instructions : 2 * max_vector_instructions);
+bool affords_two_forms(const ShapeAnalysis& shapes, const abi::Variant& variant) {
+  const uint64_t size = shapes.function().getInstructionCount();
+  if (variant.is_draft)
+    return size <= max_draft_instructions;
+  // A binary holds generic code for every kernel, and most of it never runs.
+  return size <=
+         (variant == abi::Variant{} ? max_generic_instructions : 2 * max_vector_instructions);
 }
 
 } // namespace tenon::compiler::cpu

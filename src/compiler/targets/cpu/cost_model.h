@@ -32,6 +32,6 @@ unsigned choose_stacked_parts(const ShapeAnalysis& stacked, const VectorUnit& un
 bool is_long_but_brief(llvm::Function& item, llvm::FunctionAnalysisManager& analyses);
 
 // Whether the region is small enough to compile twice: for whole vectors, and for the rest.
-bool affords_two_forms(const ShapeAnalysis& shapes, bool is_draft);
+bool affords_two_forms(const ShapeAnalysis& shapes, const abi::Variant& variant);
 
 } // namespace tenon::compiler::cpu

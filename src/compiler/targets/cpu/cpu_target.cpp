@@ -155,7 +155,7 @@ private:
     const ShapeAnalysis shapes(source, across_lanes, lanes);
     if (request_.variant.bypasses_cache && !has_barriers_)
       mark_streamed_stores(shapes);
-    if (request_.kernel.uses_groups)
+    if (request_.kernel.uses_groups && !plan_.group.is_fused)
       code.row_limit = make_row_limit(shapes);
     // A limited row is mostly short.
     const Width most{lanes, code.row_limit != nullptr ? 1 : plan_.width.parts};
@@ -167,12 +167,12 @@ private:
       return code;
 
     const auto divides_rows = [&](unsigned count) {
-      return plan_.group.is_known() && plan_.group.row_length() % count == 0;
+      return plan_.group.row_length() != 0 && plan_.group.row_length() % count == 0;
     };
     const Width least{lanes, is_lock_step ? parts : 1};
     const VectorizeOptions rest{.width = least, .is_masked = !divides_rows(least.total())};
     code.rest_step = least.total();
-    if (!is_width_forced() && !affords_two_forms(shapes, request_.variant.is_draft)) {
+    if (!is_width_forced() && !affords_two_forms(shapes, request_.variant)) {
       code.step = code.rest_step;
       code.whole = {};
       code.rest = vectorize(shapes, machine_.unit(), rest);

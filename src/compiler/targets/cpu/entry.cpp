@@ -96,17 +96,24 @@ private:
   // The body runs at least once.
   void loop(Value* start, Value* end, unsigned step, const Twine& name,
             function_ref<void(Value*)> body) {
+    const auto* last = dyn_cast<ConstantInt>(end);
+    if (last != nullptr && last->getZExtValue() <= step)
+      return body(start);
+    loop(start, end, name, [&](Value* counter) {
+      body(counter);
+      return ConstantInt::get(start->getType(), step);
+    });
+  }
+
+  // Here the body returns its step.
+  void loop(Value* start, Value* end, const Twine& name, function_ref<Value*(Value*)> body) {
     BasicBlock* before = b_.GetInsertBlock();
     BasicBlock* top = new_block(name);
     b_.CreateBr(top);
     b_.SetInsertPoint(top);
     PHINode* counter = b_.CreatePHI(start->getType(), 2, name);
     counter->addIncoming(start, before);
-    body(counter);
-    const auto* last = dyn_cast<ConstantInt>(end);
-    if (last != nullptr && last->getZExtValue() <= step)
-      return;
-    Value* next = b_.CreateAdd(counter, ConstantInt::get(start->getType(), step), "", true, true);
+    Value* next = b_.CreateAdd(counter, body(counter), "", true, true);
     counter->addIncoming(next, b_.GetInsertBlock());
     BasicBlock* after = new_block(name + ".done");
     b_.CreateCondBr(b_.CreateICmpSLT(next, end), top, after);
@@ -134,8 +141,13 @@ private:
       rest = b_.CreateUDiv(rest, count[dimension]);
     }
 
-    loop(b_.getInt64(0), entry_->getArg(5), 1, "group", [&](Value*) {
-      Value* carry = b_.getTrue();
+    loop(b_.getInt64(0), entry_->getArg(5), "group", [&](Value* done) {
+      Value* taken = b_.getInt64(1);
+      if (plan_.group.is_fused)
+        taken = least(least(b_.CreateSub(entry_->getArg(5), done),
+                            b_.CreateSub(count[0], b_.CreateLoad(b_.getInt64Ty(), ids[0]))),
+                      b_.getInt64(abi::cpu_max_group_size / plan_.group.size[0]));
+      Value* carry = taken;
       for (const unsigned dimension : seq(3U)) {
         Value* id = b_.CreateLoad(b_.getInt64Ty(), ids[dimension]);
         Value* start = b_.CreateMul(id, size[dimension]);
@@ -144,16 +156,21 @@ private:
         set(Implicit::GroupSize,
             plan_.group.is_known()
                 ? size[dimension]
-                : b_.CreateBinaryIntrinsic(Intrinsic::umin, size[dimension],
-                                           b_.CreateSub(global_size[dimension], start)),
+                : least(size[dimension], b_.CreateSub(global_size[dimension], start)),
             dimension);
-        Value* next = b_.CreateAdd(id, b_.CreateZExt(carry, b_.getInt64Ty()));
-        carry = b_.CreateICmpEQ(next, count[dimension]);
-        b_.CreateStore(b_.CreateSelect(carry, b_.getInt64(0), next), ids[dimension]);
+        Value* next = b_.CreateAdd(id, carry);
+        Value* wraps = b_.CreateICmpEQ(next, count[dimension]);
+        b_.CreateStore(b_.CreateSelect(wraps, b_.getInt64(0), next), ids[dimension]);
+        carry = b_.CreateZExt(wraps, b_.getInt64Ty());
       }
-      extent_ = row_extent();
+      extent_ = row_extent(b_.CreateTrunc(taken, b_.getInt32Ty()));
       run_regions();
+      return taken;
     });
+  }
+
+  Value* least(Value* first, Value* second) {
+    return b_.CreateBinaryIntrinsic(Intrinsic::umin, first, second);
   }
 
   void run_regions() {
@@ -184,8 +201,8 @@ private:
   }
 
   // The group's size in the order of its loops: along rows, across them, and the rest.
-  Xyz row_extent() {
-    Xyz extent{get(Implicit::GroupSize, 0), get(Implicit::GroupSize, 1),
+  Xyz row_extent(Value* groups) {
+    Xyz extent{b_.CreateNUWMul(get(Implicit::GroupSize, 0), groups), get(Implicit::GroupSize, 1),
                get(Implicit::GroupSize, 2)};
     std::swap(extent[0], extent[plan_.group.lane_dimension]);
     if (plan_.group.is_flat)
@@ -209,8 +226,7 @@ private:
         enter_row(y);
         Value* end = extent_[0];
         if (region.row_limit != nullptr)
-          end = b_.CreateBinaryIntrinsic(Intrinsic::umin, end,
-                                         call(*region.row_limit, b_.getInt32(0)));
+          end = least(end, call(*region.row_limit, b_.getInt32(0)));
         loop(b_.getInt32(0), end, region.step, "x", [&](Value* x) { run_step(region, x, y); });
       });
     });
@@ -230,8 +246,7 @@ private:
     if (count == step)
       return body(start);
     Value* end = b_.CreateNSWAdd(start, b_.getInt32(count));
-    loop(start, b_.CreateBinaryIntrinsic(Intrinsic::smin, end, extent_[dimension]), step, "part",
-         body);
+    loop(start, least(end, extent_[dimension]), step, "part", body);
   }
 
   void run_step(const RegionCode& region, Value* x, Value* y) {

@@ -33,7 +33,8 @@ void choose_lane_dimension(Function& item, GroupLayout& group, const abi::Varian
   const auto is_barrier = [](const Instruction& each) {
     return primitive_called_by(each).has_value();
   };
-  if (group.is_flat || (!is_long(1) && !is_long(2)) || any_of(instructions(item), is_barrier))
+  if (group.is_flat || group.is_fused || (!is_long(1) && !is_long(2)) ||
+      any_of(instructions(item), is_barrier))
     return;
 
   normalize_control_flow(item, optimizer);

@@ -17,6 +17,8 @@ namespace {
 constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
 constexpr auto constant_space = static_cast<unsigned>(abi::AddressSpace::Constant);
 
+constexpr uint64_t max_fused_items = 4;
+
 struct Parameter {
   Type* type;
   StringRef name;
@@ -103,14 +105,15 @@ private:
     case Primitive::NumGroups:
       return parameter(Implicit::GroupCount);
     case Primitive::GroupId:
-      return parameter(Implicit::GroupId);
+      if (!is_fused(dimension))
+        return parameter(Implicit::GroupId);
+      return advance(parameter(Implicit::GroupId),
+                     b_.CreateUDiv(parameter(Implicit::Position), b_.getInt32(group_.size[0])));
     case Primitive::LocalId:
       return local_id(dimension);
-    case Primitive::GlobalId: {
-      Value* origin = parameter(Implicit::Origin);
-      return b_.CreateAdd(origin, b_.CreateZExt(local_id(dimension), origin->getType()), "",
-                          /*HasNUW=*/true, /*HasNSW=*/origin->getType()->isIntegerTy(32));
-    }
+    case Primitive::GlobalId:
+      return advance(parameter(Implicit::Origin),
+                     is_fused(dimension) ? parameter(Implicit::Position) : local_id(dimension));
     default:
       if (group_.is_known())
         return b_.getInt32(group_.size[dimension]);
@@ -119,9 +122,18 @@ private:
     }
   }
 
+  bool is_fused(unsigned dimension) const { return group_.is_fused && dimension == 0; }
+
+  Value* advance(Value* id, Value* steps) {
+    return b_.CreateAdd(id, b_.CreateZExt(steps, id->getType()), "", /*HasNUW=*/true,
+                        /*HasNSW=*/id->getType()->isIntegerTy(32));
+  }
+
   Value* local_id(unsigned dimension) {
     if (group_.size[dimension] == 1)
       return b_.getInt32(0);
+    if (is_fused(dimension))
+      return b_.CreateURem(implicit(item_, Implicit::Position), b_.getInt32(group_.size[0]));
     if (!group_.is_flat)
       return implicit(item_, Implicit::Position, dimension);
     Value* id = implicit(item_, Implicit::Position);
@@ -146,10 +158,9 @@ Function& declare_item(Function& kernel, const abi::KernelAbi& abi, const abi::V
         {argument.hasByValAttr() ? PointerType::get(context, constant_space) : argument.getType(),
          argument.getName()});
   append_range(parameters, implicit_parameters(context, abi, variant));
-  if (group.is_known())
-    for (const unsigned dimension : seq(3U))
-      parameters[kernel.arg_size() + dimension].limit =
-          dimension == 0 ? group.row_length() : group.size[dimension];
+  for (const unsigned dimension : seq(3U))
+    if (const uint64_t size = dimension == 0 ? group.row_length() : group.size[dimension])
+      parameters[kernel.arg_size() + dimension].limit = size;
 
   const auto types = map_to_vector(parameters, [](const Parameter& each) { return each.type; });
   Function& item = *Function::Create(FunctionType::get(Type::getVoidTy(context), types, false),
@@ -196,6 +207,15 @@ bool is_mere_hint(const Instruction& instruction) {
   return isa<NoAliasScopeDeclInst>(instruction) || is_prefetch(instruction);
 }
 
+bool needs_whole_groups(const Function& kernel, const abi::KernelAbi& abi) {
+  return abi.local_bytes != 0 ||
+         is_contained(map_range(abi.arguments, [](const abi::Argument& each) { return each.kind; }),
+                      abi::ArgumentKind::Local) ||
+         any_of(instructions(kernel), [](const Instruction& instruction) {
+           return primitive_called_by(instruction) == Primitive::Barrier;
+         });
+}
+
 bool is_sub_group_query(std::optional<SubGroupPrimitive> primitive) {
   return primitive == SubGroupPrimitive::Id || primitive == SubGroupPrimitive::Lane;
 }
@@ -211,10 +231,16 @@ bool needs_lock_step(const Function& function) {
 
 GroupLayout GroupLayout::of(const Function& kernel, const abi::KernelAbi& abi,
                             const abi::Variant& variant) {
-  GroupLayout group{abi.uses_groups ? variant.group_size : abi::Extent{}};
+  GroupLayout group{variant.group_size};
+  if (abi.required_group_size && abi.uses_groups &&
+      (!abi.allows_non_uniform_groups || abi.required_group_size == abi::Extent{1, 1, 1}))
+    group.size = *abi.required_group_size;
   group.lock_step = needs_lock_step(kernel) ? abi.sub_group_size : 0;
-  group.is_flat = group.lock_step != 0 ||
-                  (group.is_known() && group.size[0] < 4 && group.size[1] * group.size[2] > 1);
+  group.is_fused = group.is_known() && group.items() <= max_fused_items && variant.is_long[0] &&
+                   group.lock_step == 0 && !needs_whole_groups(kernel, abi);
+  const bool has_short_rows =
+      group.is_known() && group.size[0] < 4 && group.items() > group.size[0];
+  group.is_flat = group.lock_step != 0 || (has_short_rows && !group.is_fused);
   return group;
 }
 

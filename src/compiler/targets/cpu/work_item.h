@@ -41,8 +41,10 @@ inline llvm::Argument* implicit(const llvm::Function& item, Implicit which,
 
 // How a group's work-items are lined up in rows, along which lanes run.
 struct GroupLayout {
-  abi::Extent size{};     // Zeros where it is only known at launch.
-  bool is_flat = false;   // The whole group is one row: for sub-groups, or as rows would be short.
+  abi::Extent size{};   // Zeros where it is only known at launch.
+  bool is_flat = false; // The whole group is one row: for sub-groups, or as rows would be short.
+  bool is_fused =
+      false; // Groups are tiny and independent, so a row runs on through its neighbours.
   unsigned lock_step = 0; // The sub-group size, if a sub-group's work-items must run together.
 
   unsigned lane_dimension = 0; // Rows run along this one.
@@ -51,8 +53,12 @@ struct GroupLayout {
                         const abi::Variant& variant);
 
   bool is_known() const { return size[0] != 0; }
+  uint64_t items() const { return size[0] * size[1] * size[2]; }
+  // 0 where it is only known at launch.
   uint64_t row_length() const {
-    return is_flat ? size[0] * size[1] * size[2] : size[lane_dimension];
+    if (is_fused)
+      return 0;
+    return is_flat ? items() : size[lane_dimension];
   }
 };
 
