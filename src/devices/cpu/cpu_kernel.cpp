@@ -179,6 +179,9 @@ public:
     if (level >= Specialization::Hot && group[0] != 0 && divides(group, range.size))
       assumable.group_size = group;
     assumable.bypasses_cache = level >= Specialization::Hot && outgrows_cache(kernel, range);
+    if (level >= Specialization::Guarded)
+      assumable.fixed_arguments.assign(launch.opaque_arguments.begin(),
+                                       launch.opaque_arguments.end());
     assumable.is_draft = level == Specialization::Hot && range.items() <= max_draft_items;
     if (level >= Specialization::Guarded && group[0] == 0)
       assumable.is_long = long_dimensions(range.size);
