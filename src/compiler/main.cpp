@@ -48,9 +48,16 @@ bool print_lowered(StringRef file, std::string options, formats::CheckLevel chec
       .features = {{"cl_khr_fp64", "cl_khr_global_int32_base_atomics",
                     "cl_khr_global_int32_extended_atomics", "cl_khr_local_int32_base_atomics",
                     "cl_khr_local_int32_extended_atomics", "cl_khr_int64_base_atomics",
-                    "cl_khr_int64_extended_atomics"},
+                    "cl_khr_int64_extended_atomics", "cl_khr_subgroups"},
                    {"__opencl_c_fp64", "__opencl_c_generic_address_space",
-                    "__opencl_c_program_scope_global_variables"}},
+                    "__opencl_c_program_scope_global_variables", "__opencl_c_images",
+                    "__opencl_c_read_write_images", "__opencl_c_subgroups",
+                    "__opencl_c_work_group_collective_functions"},
+                   16,
+                   {4, 8, 16, 32},
+                   abi::cpu_max_group_size,
+                   true,
+                   310},
       .settings = {.check = check, .verify = true}};
   LLVMContext context;
   const formats::BuildReply program = compiler::build(request, context);

@@ -8,6 +8,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/frontend/clang.h"
+#include "compiler/frontend/constructors.h"
 #include "compiler/frontend/describe.h"
 #include "compiler/frontend/source_files.h"
 #include "compiler/passes/ir.h"
@@ -55,6 +56,18 @@ void finish_object(Module& module, const BuildOptions& options) {
   for (GlobalVariable& global : module.globals())
     if (!global.hasName())
       global.setName(".unnamed");
+}
+
+// The linker's options hold for the kernels of every object.
+void mark_kernels(Module& module, const BuildOptions& options) {
+  for (Function& function : make_filter_range(module, is_kernel))
+    for (const auto& [is_set, attribute] :
+         {std::pair(options.uniform_groups, uniform_groups_attribute),
+          std::pair(options.debug_info, debug_attribute),
+          std::pair(options.unoptimized, unoptimized_attribute),
+          std::pair(options.may_flush_denormals, flush_attribute)})
+      if (is_set)
+        function.addFnAttr(attribute, "true");
 }
 
 std::unique_ptr<Module> load_object(ByteView bitcode, LLVMContext& context,
@@ -113,20 +126,43 @@ Bytes write_bitcode(const Module& module) {
   return {buffer.begin(), buffer.end()};
 }
 
+bool names_rare_builtin(StringRef text) {
+  return text.contains("intel_sub_group_") || text.contains("work_group_reduce_") ||
+         text.contains("work_group_scan_");
+}
+
+// Declaring the rare built-ins takes as long as compiling a small kernel. A program that names one
+// only in a header or by a macro shows it in its errors.
+CompiledSource compile(formats::SourceFile source, const formats::BuildRequest& request,
+                       BuildOptions options, const IntrusiveRefCntPtr<RecordingDisk>& disk,
+                       LLVMContext& context, Diagnostics& diagnostics) {
+  if (source.name.empty())
+    source.name = "<source>";
+  // Without one, Clang finds each column of the last line by a search from its start.
+  if (!source.text.ends_with('\n'))
+    source.text += '\n';
+  const auto run_clang = [&] {
+    return compile_source(source.name, make_file_system(source, request.headers, disk), options,
+                          request.features, context, diagnostics);
+  };
+  if (!names_rare_builtin(source.text)) {
+    const size_t start = diagnostics.log().size();
+    CompiledSource compiled = run_clang();
+    if (compiled.module || !names_rare_builtin(StringRef(diagnostics.log()).drop_front(start)))
+      return compiled;
+    diagnostics.log().resize(start);
+  }
+  append_values(options.clang_arguments, "-include", rare_builtins_path);
+  return run_clang();
+}
+
 // Returns whether it succeeded.
 bool compile_and_link(const formats::BuildRequest& request, const BuildOptions& options,
                       LLVMContext& context, Diagnostics& diagnostics, formats::BuildReply& reply) {
   ProgramLinker linker(diagnostics);
   const auto disk = makeIntrusiveRefCnt<RecordingDisk>(request.working_folder);
-  for (formats::SourceFile source : request.sources) {
-    if (source.name.empty())
-      source.name = "<source>";
-    // Without one, Clang finds each column of the last line by a search from its start.
-    if (!source.text.ends_with('\n'))
-      source.text += '\n';
-    CompiledSource compiled =
-        compile_source(source.name, make_file_system(source, request.headers, disk), options,
-                       request.features, context, diagnostics);
+  for (const formats::SourceFile& source : request.sources) {
+    CompiledSource compiled = compile(source, request, options, disk, context, diagnostics);
     reply.dependencies = disk->dependencies();
     reply.repeatable &= compiled.repeatable;
     if (!compiled.module)
@@ -142,11 +178,14 @@ bool compile_and_link(const formats::BuildRequest& request, const BuildOptions& 
   if (diagnostics.failed())
     return false;
 
+  if (request.goal == formats::BuildGoal::Executable)
+    gather_constructors(*linker.program());
+  mark_kernels(*linker.program(), options);
   diagnostics.after_pass("the front end", *linker.program());
   Bytes bitcode = write_bitcode(*linker.program());
   abi::ProgramAbi program;
   if (request.goal == formats::BuildGoal::Executable)
-    program = describe(*linker.program(), diagnostics);
+    program = describe(*linker.program(), request.features, diagnostics);
   if (diagnostics.failed())
     return false;
   reply.module = std::move(bitcode);
@@ -159,7 +198,10 @@ bool compile_and_link(const formats::BuildRequest& request, const BuildOptions& 
 formats::BuildReply build(const formats::BuildRequest& request, LLVMContext& context) {
   formats::BuildReply reply;
   Diagnostics diagnostics(request.settings);
-  if (const std::optional<BuildOptions> options = parse_options(request.options, diagnostics)) {
+  const std::optional<BuildOptions> options = parse_options(request.options, diagnostics);
+  if (options && options->language.version > request.features.version && !request.sources.empty()) {
+    diagnostics.error("this device does not support -cl-std=" + options->language.name);
+  } else if (options) {
     diagnostics.treat_warnings(options->warnings);
     if (compile_and_link(request, *options, context, diagnostics, reply))
       reply.outcome = formats::Outcome::Success;

@@ -1,5 +1,6 @@
 #include "compiler/frontend/clang.h"
 
+#include <clang/Basic/DiagnosticParse.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -29,15 +30,41 @@ private:
   bool& repeatable_;
 };
 
+// Clang warns of `#pragma OPENCL EXTENSION` for extensions that it does not know, or knows only in
+// later versions. A device's own are welcome, also under -Werror.
+class ExtensionPragmas final : public clang::PPCallbacks {
+public:
+  ExtensionPragmas(clang::DiagnosticsEngine& log, const formats::Features& features)
+      : log_(log), features_(features) {}
+
+  void PragmaOpenCLExtension(clang::SourceLocation name_place, const clang::IdentifierInfo* name,
+                             clang::SourceLocation end, unsigned) override {
+    if (!llvm::is_contained(features_.extensions, name->getName()))
+      return;
+    log_.pushMappings(name_place);
+    for (const unsigned warning :
+         {clang::diag::warn_pragma_unknown_extension, clang::diag::warn_pragma_extension_is_core,
+          clang::diag::warn_pragma_unsupported_extension})
+      log_.setSeverity(warning, clang::diag::Severity::Ignored, name_place);
+    log_.popMappings(end);
+  }
+
+private:
+  clang::DiagnosticsEngine& log_;
+  const formats::Features& features_;
+};
+
 // Clang's own EmitLLVMOnlyAction would bring in, and set up, its whole back end.
 class EmitModule final : public clang::ASTFrontendAction {
 public:
-  EmitModule(llvm::LLVMContext& context, CompiledSource& result)
-      : context_(context), result_(result) {}
+  EmitModule(const formats::Features& features, llvm::LLVMContext& context, CompiledSource& result)
+      : features_(features), context_(context), result_(result) {}
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef name) override {
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<ClockWatcher>(result_.repeatable));
+    compiler.getPreprocessor().addPPCallbacks(
+        std::make_unique<ExtensionPragmas>(compiler.getDiagnostics(), features_));
     auto generator = clang::CreateLLVMCodeGen(compiler, name, context_);
     generator_ = generator.get();
     return generator;
@@ -53,6 +80,7 @@ public:
   }
 
 private:
+  const formats::Features& features_;
   llvm::LLVMContext& context_;
   CompiledSource& result_;
   clang::CodeGenerator* generator_ = nullptr;
@@ -84,7 +112,7 @@ CompiledSource compile_source(llvm::StringRef name,
   compiler.setVirtualFileSystem(std::move(files));
   compiler.createDiagnostics(new clang::TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
   compiler.setVerboseOutputStream(log);
-  EmitModule action(context, result);
+  EmitModule action(features, context, result);
   if (!compiler.ExecuteAction(action))
     result.module.reset();
   return result;

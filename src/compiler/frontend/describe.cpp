@@ -1,10 +1,13 @@
 #include "compiler/frontend/describe.h"
 
+#include <fmt/format.h>
+
 #include "abi/bindings.h"
 #include "compiler/builtins/link_builtins.h"
 #include "compiler/frontend/validate.h"
 #include "compiler/frontend/variables.h"
 #include "compiler/passes/checks.h"
+#include "compiler/passes/collectives.h"
 #include "compiler/passes/flatten.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
@@ -25,6 +28,44 @@ bool shows_groups(const Function* function) {
                                     *primitive);
 }
 
+void note_options(abi::KernelAbi& kernel, const Function& function,
+                  const formats::Features& features) {
+  kernel.allows_non_uniform_groups =
+      features.has_non_uniform_groups &&
+      function.getFnAttribute(uniform_groups_attribute).getValueAsString() != "true";
+  kernel.has_debug_info = function.hasFnAttribute(debug_attribute);
+  kernel.is_unoptimized = function.hasFnAttribute(unoptimized_attribute);
+  kernel.may_flush_denormals = function.hasFnAttribute(flush_attribute);
+}
+
+bool has_argument(const abi::KernelAbi& kernel, abi::ArgumentKind kind) {
+  return std::ranges::count(kernel.arguments, kind, &abi::Argument::kind) != 0;
+}
+
+void fit_to_device(abi::KernelAbi& kernel, const formats::Features& features,
+                   Diagnostics& diagnostics) {
+  const uint32_t required = kernel.required_sub_group_size;
+  kernel.sub_group_size = required != 0 ? required : features.sub_group_size;
+  if (required != 0 && !is_contained(features.sub_group_sizes, required))
+    diagnostics.error(
+        fmt::format("kernel '{}' asks for sub-groups of {} work-items, but this device has {}",
+                    kernel.name, required,
+                    features.sub_group_sizes.empty()
+                        ? "none"
+                        : fmt::to_string(fmt::join(features.sub_group_sizes, ", "))));
+
+  kernel.max_group_size = features.max_group_size;
+  if (const std::optional<abi::Extent>& size = kernel.required_group_size)
+    kernel.max_group_size = std::min<uint64_t>(
+        kernel.max_group_size, SaturatingMultiply((*size)[0] * (*size)[1], (*size)[2]));
+
+  if (!is_contained(features.c_features, "__opencl_c_images") &&
+      (has_argument(kernel, abi::ArgumentKind::Image) ||
+       has_argument(kernel, abi::ArgumentKind::Sampler)))
+    diagnostics.error("kernel '" + kernel.name +
+                      "' takes an image or a sampler, but this device has no images");
+}
+
 void measure_memory(abi::KernelAbi& kernel, const Reach& reach) {
   for (const GlobalVariable* global : reach.globals)
     if (space_of(*global) == abi::AddressSpace::Local)
@@ -34,10 +75,13 @@ void measure_memory(abi::KernelAbi& kernel, const Reach& reach) {
       for (const Instruction& instruction : function->getEntryBlock())
         if (const auto* variable = dyn_cast<AllocaInst>(&instruction))
           kernel.private_bytes += size_of(*variable);
-  kernel.uses_groups = kernel.local_bytes != 0 || any_of(reach.functions, shows_groups) ||
-                       any_of(kernel.arguments, [](const abi::Argument& argument) {
-                         return argument.kind == abi::ArgumentKind::Local;
-                       });
+  kernel.local_bytes += collective_scratch_bytes(kernel, reach);
+  kernel.uses_sub_groups = any_of(reach.functions, [](const Function* function) {
+    return sub_group_primitive_named(function->getName()).has_value();
+  });
+  kernel.uses_groups = kernel.local_bytes != 0 || kernel.uses_sub_groups ||
+                       any_of(reach.functions, shows_groups) ||
+                       has_argument(kernel, abi::ArgumentKind::Local);
 }
 
 void list_allocations(abi::KernelAbi& kernel, const Reach& reach,
@@ -86,13 +130,16 @@ SmallVector<abi::Resource> find_internal_resources(abi::KernelAbi& kernel, Funct
     check_queries(function, diagnostics);
     resources.push_back(abi::Resource::Metadata);
   }
+  if (has_argument(kernel, abi::ArgumentKind::Image))
+    resources.append({abi::Resource::Metadata, abi::Resource::Images});
   append_range(resources, make_room_for_checks(kernel, reach, diagnostics.settings().check));
   return resources;
 }
 
 } // namespace
 
-abi::ProgramAbi describe(Module& module, Diagnostics& diagnostics) {
+abi::ProgramAbi describe(Module& module, const formats::Features& features,
+                         Diagnostics& diagnostics) {
   SmallVector<GlobalObject*> kernels;
   for (Function& function : module)
     if (is_kernel(function))
@@ -115,8 +162,12 @@ abi::ProgramAbi describe(Module& module, Diagnostics& diagnostics) {
       return {};
     }
     const Reach& reach = reaches.emplace_back(finder.from({object}));
+    note_options(*kernel, *cast<Function>(object), features);
+    fit_to_device(*kernel, features, diagnostics);
     measure_memory(*kernel, reach);
     list_allocations(*kernel, reach, variables);
+    if (kernel->uses_sub_groups && kernel->sub_group_size == 0)
+      diagnostics.error("kernel '" + kernel->name + "' uses sub-groups, but this device has none");
     program.kernels.push_back(std::move(*kernel));
   }
   // This simplifies functions that kernels share, so it comes after all are measured.

@@ -19,6 +19,7 @@ enum Effect : unsigned {
 struct Flag {
   StringLiteral name;
   unsigned effects;
+  bool BuildOptions::* sets = nullptr;
 };
 
 constexpr auto flags = std::to_array<Flag>({
@@ -29,26 +30,35 @@ constexpr auto flags = std::to_array<Flag>({
     {"-cl-finite-math-only", ForClang},
     {"-cl-unsafe-math-optimizations", ForClang | RelaxesMath | Contracts},
     {"-cl-fast-relaxed-math", ForClang | RelaxesMath | Contracts},
-    {"-cl-uniform-work-group-size", ForClang},
+    {"-cl-uniform-work-group-size", ForClang, &BuildOptions::uniform_groups},
+    {"-cl-denorms-are-zero", Ignored, &BuildOptions::may_flush_denormals},
+    {"-cl-opt-disable", Ignored, &BuildOptions::unoptimized},
+    {"-g", Ignored, &BuildOptions::debug_info}, // Line tables are always there.
     {"-w", ForClang | Silences},
     {"-Werror", ForClang | Promotes},
     {"-cl-no-signed-zeroes", Ignored}, // The linker option's spelling before OpenCL 2.2.
-    {"-cl-denorms-are-zero", Ignored},
     {"-cl-strict-aliasing", Ignored},
     {"-cl-no-subgroup-ifp", Ignored},
     {"-cl-kernel-arg-info", Ignored},
-    {"-cl-opt-disable", Ignored},
     {"-create-library", Ignored},
     {"-enable-link-options", Ignored},
-    {"-g", Ignored}, // Line tables are always there.
     {"-O0", Ignored},
     {"-O1", Ignored},
     {"-O2", Ignored},
     {"-O3", Ignored},
 });
 
-constexpr auto language_versions =
-    std::to_array<StringLiteral>({"CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"});
+constexpr auto languages = std::to_array<Language>({
+    {"CL1.0", 100},
+    {"CL1.1", 110},
+    {"CL1.2", 120},
+    {"CL2.0", 200},
+    {"CL3.0", 300},
+    {"CL3.1", 310},
+    {"CLC++", 200},
+    {"CLC++1.0", 200},
+    {"CLC++2021", 300},
+});
 
 // Each takes a value, in the same word or in the next.
 constexpr auto valued_options = std::to_array<StringLiteral>({"-D", "-U", "-I"});
@@ -84,6 +94,8 @@ std::optional<std::vector<std::string>> split_words(StringRef text) {
 void apply(const Flag& flag, BuildOptions& options) {
   if (flag.effects & ForClang)
     options.clang_arguments.emplace_back(flag.name);
+  if (flag.sets != nullptr)
+    options.*flag.sets = true;
   options.relaxed_math |= (flag.effects & RelaxesMath) != 0;
   options.contracts_freely |= (flag.effects & Contracts) != 0;
   if (flag.effects & Silences)
@@ -115,10 +127,11 @@ std::optional<BuildOptions> parse_options(StringRef text, Diagnostics& diagnosti
       options.clang_arguments.emplace_back(word.take_front(2));
       options.clang_arguments.push_back(word.size() == 2 ? *next++ : word.drop_front(2).str());
     } else if (word.consume_front("-cl-std=")) {
-      if (!is_contained(language_versions, word.upper()))
-        return refuse("unknown language version '" + word + "'; there are " +
-                      join(language_versions, ", "));
-      options.language = word.upper();
+      const auto names = map_range(languages, [](const Language& known) { return known.name; });
+      const auto found = find(names, word.upper());
+      if (found == names.end())
+        return refuse("unknown language version '" + word + "'; there are " + join(names, ", "));
+      options.language = languages.at(found - names.begin());
     } else if (word.starts_with("-W") && !word.contains(',')) {
       options.clang_arguments.emplace_back(word);
     } else if (!word.empty()) {

@@ -9,11 +9,22 @@
 
 namespace tenon::compiler {
 
+struct Language {
+  llvm::StringRef name; // As after -cl-std=.
+  uint32_t version;     // Of the OpenCL C that it is, or that it builds on.
+
+  bool is_cxx() const { return name.contains('+'); }
+};
+
 struct BuildOptions {
   std::vector<std::string> clang_arguments; // For `clang -cc1`.
-  std::string language = "CL1.2";
+  Language language{"CL1.2", 120};
   bool relaxed_math = false;
   bool contracts_freely = false; // Multiplies and adds may fuse across statements.
+  bool uniform_groups = false;
+  bool debug_info = false;
+  bool unoptimized = false;
+  bool may_flush_denormals = false;
   Diagnostics::Warnings warnings = Diagnostics::Warnings::Shown;
 };
 

@@ -7,7 +7,8 @@
 #include <llvm/Support/xxhash.h>
 
 // From headers.S.
-extern "C" const char tenon_opencl_c_base_h[], tenon_prelude_h[]; // NOLINT(*-c-arrays)
+// NOLINTNEXTLINE(*-c-arrays)
+extern "C" const char tenon_opencl_c_base_h[], tenon_prelude_h[], tenon_rare_builtins_h[];
 
 namespace tenon::compiler {
 namespace {
@@ -38,7 +39,7 @@ RecordingDisk::RecordingDisk(std::string working_folder)
     working_folder_ = "/";
 }
 
-const RecordingDisk::Entry& RecordingDisk::look_up(const Twine& path) {
+RecordingDisk::Entry& RecordingDisk::look_up(const Twine& path) {
   SmallString<256> absolute;
   path.toVector(absolute);
   sys::path::make_absolute(working_folder_, absolute);
@@ -74,7 +75,8 @@ bool RecordingDisk::exists(const Twine& path) {
 }
 
 ErrorOr<std::unique_ptr<vfs::File>> RecordingDisk::openFileForRead(const Twine& path) {
-  const Entry& entry = look_up(path);
+  Entry& entry = look_up(path);
+  entry.was_opened = true;
   if (!entry.contents)
     return entry.status ? make_error_code(errc::is_a_directory) : entry.status.getError();
   return std::make_unique<LoadedFile>(*status(path), *entry.contents);
@@ -88,6 +90,8 @@ std::vector<formats::Dependency> RecordingDisk::dependencies() const {
       dependencies.push_back({path, true, hash.low64, hash.high64});
     } else if (!entry.status && !StringRef(path).starts_with("/<")) {
       dependencies.push_back({path});
+    } else if (entry.status && entry.was_opened) {
+      dependencies.push_back({path, true}); // A folder, where a header might have been.
     }
   }
   return dependencies;
@@ -104,6 +108,7 @@ make_file_system(const formats::SourceFile& source, const std::vector<formats::S
   };
   add(sys::path::parent_path(prelude_path) + "/opencl-c-base.h", tenon_opencl_c_base_h);
   add(prelude_path, tenon_prelude_h);
+  add(rare_builtins_path, tenon_rare_builtins_h);
   add(source.name, source.text);
   // Of two headers with one name the first counts. It also hides a file of that name beside the
   // source, where Clang looks first.

@@ -13,6 +13,7 @@ namespace tenon::compiler {
 
 // These exist only in memory.
 inline constexpr const char* prelude_path = "/<tenon>/prelude.h";
+inline constexpr const char* rare_builtins_path = "/<tenon>/rare_builtins.h";
 inline constexpr const char* input_headers_folder = "/<headers>";
 
 // Reads each file once, so that a dependency's hash is that of the text that was compiled.
@@ -31,9 +32,10 @@ private:
   struct Entry {
     llvm::ErrorOr<llvm::vfs::Status> status;
     std::unique_ptr<llvm::MemoryBuffer> contents; // Of a regular file.
+    bool was_opened = false;
   };
 
-  const Entry& look_up(const llvm::Twine& path);
+  Entry& look_up(const llvm::Twine& path);
 
   std::string working_folder_;
   std::map<std::string, Entry> entries_;

@@ -5,12 +5,11 @@
 #include <clang/AST/GlobalDecl.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/CodeGen/ModuleBuilder.h>
-#include <fmt/format.h>
 #include <llvm/IR/Constants.h>
 
-#include "abi/bindings.h"
 #include "abi/layout.h"
 #include "compiler/passes/ir.h"
+#include "compiler/passes/kernel_signature.h"
 #include "compiler/passes/signatures.h"
 
 namespace tenon::compiler {
@@ -44,7 +43,7 @@ private:
 
   std::optional<abi::Scalar> scalar_of(QualType type) const {
     using enum abi::Scalar;
-    if (type->isPointerType())
+    if (type->isPointerOrReferenceType())
       return Pointer;
     if (type->isBooleanType())
       return Bool;
@@ -156,7 +155,9 @@ abi::Argument describe_argument(const clang::ParmVarDecl& parameter, const llvm:
       .type_name =
           cast<llvm::MDString>(type_names->getOperand(lowered.getArgNo()))->getString().str()};
   QualType type = parameter.getType();
-  if (type->isPointerType()) {
+  if (describe_handle(argument, *lowered.getType()))
+    return argument;
+  if (type->isPointerOrReferenceType()) {
     argument.space = space_of(lowered);
     argument.kind = argument.space == abi::AddressSpace::Local ? abi::ArgumentKind::Local
                                                                : abi::ArgumentKind::Buffer;
@@ -179,18 +180,6 @@ std::optional<abi::Extent> extent_attribute(const llvm::Function& kernel, llvm::
   return extent;
 }
 
-std::string attributes_of(const clang::FunctionDecl& declared, const llvm::Function& kernel,
-                          TypeTrees& trees) {
-  std::vector<std::string> attributes;
-  if (const auto* hint = declared.getAttr<clang::VecTypeHintAttr>())
-    attributes.push_back(
-        fmt::format("vec_type_hint({})", abi::spelling(*trees.of(hint->getTypeHint()))));
-  for (const char* name : {"work_group_size_hint", "reqd_work_group_size"})
-    if (const std::optional<abi::Extent> size = extent_attribute(kernel, name))
-      attributes.push_back(fmt::format("{}({})", name, fmt::join(*size, ",")));
-  return llvm::join(attributes, " ");
-}
-
 void record_kernel(const clang::FunctionDecl& declared, llvm::Function& kernel, TypeTrees& trees) {
   const auto refuse = [](const clang::Decl& where, const std::string& message) {
     clang::DiagnosticsEngine& log = where.getASTContext().getDiagnostics();
@@ -200,17 +189,21 @@ void record_kernel(const clang::FunctionDecl& declared, llvm::Function& kernel, 
   if (declared.getNumParams() != kernel.arg_size())
     return refuse(declared, "this kernel has an argument that cannot be passed");
 
-  abi::KernelAbi signature{.name = kernel.getName().str(),
-                           .attributes = attributes_of(declared, kernel, trees),
-                           .required_group_size = extent_attribute(kernel, "reqd_work_group_size")};
+  abi::KernelAbi signature{.required_group_size = extent_attribute(kernel, "reqd_work_group_size")};
   for (auto [parameter, lowered] : llvm::zip(declared.parameters(), kernel.args())) {
-    if (parameter->getType()->isOpenCLSpecificType())
-      return refuse(*parameter, "this device has no images, samplers, pipes or device-side queues");
+    if (abi::Argument probe;
+        parameter->getType()->isOpenCLSpecificType() && !describe_handle(probe, *lowered.getType()))
+      return refuse(*parameter,
+                    "this device has no pipes, device-side queues or multi-sample images");
     signature.arguments.push_back(describe_argument(*parameter, lowered, trees));
   }
-  if (const std::optional<std::string> problem = abi::assign_bindings(signature, {}))
-    return refuse(declared, *problem);
-  attach_signature(kernel, signature);
+  if (const auto* size = declared.getAttr<clang::OpenCLIntelReqdSubGroupSizeAttr>())
+    signature.required_sub_group_size = size->getSubGroupSize();
+  KernelHints hints{.group_size = extent_attribute(kernel, "work_group_size_hint")};
+  if (const auto* hint = declared.getAttr<clang::VecTypeHintAttr>())
+    hints.vector_type = abi::spelling(*trees.of(hint->getTypeHint()));
+  if (const auto problem = finish_signature(kernel, std::move(signature), hints))
+    refuse(declared, *problem);
 }
 
 } // namespace
@@ -220,12 +213,13 @@ void record_types(clang::ASTContext& ast, clang::CodeGenerator& generator) {
   TypeTrees trees(ast);
   for (llvm::Function& function : module)
     if (is_kernel(function))
-      record_kernel(*cast<clang::FunctionDecl>(generator.GetDeclForMangledName(function.getName())),
-                    function, trees);
+      // The kernel that runs constructors has no declaration.
+      if (const clang::Decl* declared = generator.GetDeclForMangledName(function.getName()))
+        record_kernel(*cast<clang::FunctionDecl>(declared), function, trees);
 
   for (const clang::Decl* declared : ast.getTranslationUnitDecl()->decls()) {
     const auto* variable = dyn_cast<clang::VarDecl>(declared);
-    if (variable == nullptr)
+    if (variable == nullptr || variable->getIdentifier() == nullptr || variable->isTemplated())
       continue;
     llvm::GlobalVariable* global = module.getNamedGlobal(variable->getName());
     // The host may bind a named allocation that no kernel uses.

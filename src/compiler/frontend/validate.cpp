@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/builtins/link_builtins.h"
+#include "compiler/passes/images.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
 #include "compiler/passes/printf.h"
@@ -59,7 +60,8 @@ std::string source_name(const GlobalValue& value) {
 
 bool is_provided(const Function& function) {
   const StringRef name = function.getName();
-  return primitive_named(name) || is_printf(function) || is_query(function) || is_builtin(name);
+  return primitive_named(name) || is_printf(function) || is_query(function) ||
+         is_image_function(function) || is_builtin(name);
 }
 
 class Validator {
@@ -152,8 +154,6 @@ void validate(const Module& module, const Reach& reach, Diagnostics& diagnostics
     diagnostics.error("assembly at program scope is not supported");
   if (!module.alias_empty() || !module.ifunc_empty())
     diagnostics.error("the 'alias' and 'ifunc' attributes are not supported");
-  if (module.getNamedGlobal("llvm.global_ctors") != nullptr)
-    diagnostics.error("constructors at program scope are not supported");
 
   Validator validator(diagnostics);
   for (const Function* function : reach.functions)
