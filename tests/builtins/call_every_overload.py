@@ -37,7 +37,7 @@ FEATURES = [
 
 # What is not the library's business, or belongs to features that no device has.
 ELSEWHERE = re.compile(
-    r"image|sub_group|work_group_(?!barrier|copy|strided)|reserve_id|_event\b|event_profiling"
+    r"image|reserve_id|_event\b|event_profiling"
     r"|ndrange|queue|get_fence|^(amd|arm|intel)_|^clock_read"
 )
 

@@ -9,6 +9,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/builtins/groups.h"
+#include "compiler/builtins/pixel_coordinates.h"
 #include "compiler/builtins/pixels.h"
 
 namespace tenon::compiler::builtins {
@@ -98,6 +99,7 @@ public:
   Body& b;
   Geometry geometry;
   Type* result;
+  std::array<std::optional<ShiftedInteger>, 3> shifted_coordinates{};
 
 private:
   Value* step(Value* pointer, Value* count, Value* bytes) const {
@@ -198,23 +200,32 @@ private:
             })};
   }
 
+  // The whole part of a coordinate plus `shift`, and the fraction.
+  std::pair<Value*, Value*> locate(unsigned axis, float shift) const {
+    if (const std::optional<ShiftedInteger>& known = image_.shifted_coordinates[axis]) {
+      const float whole = std::floor(known->shift + shift);
+      return {
+          b_.CreateNSWAdd(known->integer, Body::integer(known->integer, static_cast<int>(whole))),
+          real(known->shift + shift - whole)};
+    }
+    Value* place = shift == 0 ? unnormalized(axis) : b_.CreateFAdd(unnormalized(axis), real(shift));
+    Value* whole = b_.unary(Intrinsic::floor, place);
+    return {to_index(whole, axis), b_.CreateFSub(place, whole)};
+  }
+
   Value* nearest() {
     for (const unsigned axis : seq(image_.geometry.axes))
       taps_[axis] =
-          tap(has_real_coordinates_ ? to_index(b_.unary(Intrinsic::floor, unnormalized(axis)), axis)
-                                    : image_.coordinate(axis),
-              axis);
+          tap(has_real_coordinates_ ? locate(axis, 0).first : image_.coordinate(axis), axis);
     return fetch();
   }
 
   Value* linear() {
     SmallVector<Span, 3> spans;
     for (const unsigned axis : seq(image_.geometry.axes)) {
-      Value* centred = b_.CreateFSub(unnormalized(axis), real(0.5));
-      Value* whole = b_.unary(Intrinsic::floor, centred);
-      Value* first = to_index(whole, axis);
-      spans.push_back({{tap(first, axis), tap(b_.CreateNSWAdd(first, b_.getInt32(1)), axis)},
-                       b_.CreateFSub(centred, whole)});
+      const auto [first, weight] = locate(axis, -0.5);
+      spans.push_back(
+          {{tap(first, axis), tap(b_.CreateNSWAdd(first, b_.getInt32(1)), axis)}, weight});
     }
     return blend(spans);
   }
@@ -223,12 +234,14 @@ private:
   Value* blend(ArrayRef<Span> spans) {
     if (spans.empty())
       return fetch();
+    Value* weight = spans.back().weight;
     std::array<Value*, 2> sides{};
     for (const unsigned side : {0, 1}) {
       taps_[spans.size() - 1] = spans.back().taps[side];
       sides[side] = blend(spans.drop_back());
+      if (weight == real(0))
+        return sides[0];
     }
-    Value* weight = spans.back().weight;
     Value* rest = b_.CreateVectorSplat(4, b_.CreateFSub(real(1), weight));
     Value* first = b_.CreateFMul(sides[0], rest);
     return b_.mad(sides[1], b_.CreateVectorSplat(4, weight), first);
@@ -381,8 +394,7 @@ std::optional<Operation> operation_named(StringRef stem) {
       .Cases({"read_imagef", "read_imageh"}, Operation{Kind::Read, read<Scalar::Float>, true})
       .Cases({"read_imagei", "read_imageui"}, Operation{Kind::Read, read<Scalar::Int>})
       .Cases({"write_imagef", "write_imageh"}, Operation{Kind::Write, write<Scalar::Float>, true})
-      .Case("write_imagei", Operation{Kind::Write, write<Scalar::Int>})
-      .Case("write_imageui", Operation{Kind::Write, write<Scalar::UInt>})
+      .Cases({"write_imagei", "write_imageui"}, Operation{Kind::Write, write<Scalar::Int>})
       .Case("get_image_width", Operation{Kind::Query, read_field<Width>})
       .Case("get_image_height", Operation{Kind::Query, read_field<Height>})
       .Cases({"get_image_depth", "get_image_array_size"}, Operation{Kind::Query, read_field<Depth>})
@@ -455,6 +467,23 @@ bool is_image_builtin(const Function& function) {
          operation_of(function);
 }
 
+SmallVector<ImageField, 3> limits_of_coordinates(const CallInst& call, const Value* sampler) {
+  const std::optional<Operation> operation = operation_of(*call.getCalledFunction());
+  if (!operation || (operation->kind != Kind::Read && operation->kind != Kind::Write))
+    return {};
+  const auto* bits = dyn_cast_or_null<ConstantInt>(sampler);
+  if (sampler != nullptr && (bits == nullptr || (bits->getZExtValue() & addressing_bits) != 0 ||
+                             call.getArgOperand(2)->getType()->isFPOrFPVectorTy()))
+    return {};
+  const Geometry geometry(call.getArgOperand(0)->getType());
+  SmallVector<ImageField, 3> limits{ImageField::Width, ImageField::Height, ImageField::Depth};
+  limits.truncate(geometry.axes);
+  // A read clamps its layer.
+  if (geometry.is_array && operation->kind == Kind::Write)
+    limits.push_back(ImageField::Depth);
+  return limits;
+}
+
 Value* ImageFunctions::call_instead_of(CallInst& call, ArrayRef<Value*> image, Value* sampler) {
   const Function& builtin = *call.getCalledFunction();
   const Operation operation = *operation_of(builtin); // NOLINT(*-unchecked-optional-access)
@@ -475,14 +504,34 @@ Value* ImageFunctions::call_instead_of(CallInst& call, ArrayRef<Value*> image, V
     name += constant != nullptr ? fmt::format(".{:x}", constant->getZExtValue()) : ".any";
     is_specialized &= constant != nullptr;
   }
+
+  // The integers behind real coordinates become the last arguments.
+  const Geometry geometry(builtin.getArg(0)->getType());
+  std::array<std::optional<ShiftedInteger>, 3> shifted{};
+  Value* coordinates = sampler != nullptr ? call.getArgOperand(2) : nullptr;
+  if (is_specialized && coordinates != nullptr && coordinates->getType()->isFPOrFPVectorTy() &&
+      (cast<ConstantInt>(sampler)->getZExtValue() & normalized_coordinates) == 0) {
+    for (const unsigned axis : seq(geometry.axes)) {
+      std::optional<ShiftedInteger>& known = shifted[axis];
+      known = as_shifted_integer(builder, *coordinates, axis);
+      arguments.push_back(known ? known->integer : builder.getInt32(0));
+      name += known ? fmt::format(".{}", known->shift) : ".any";
+    }
+  }
+
   const bool is_bulky = operation.kind == Kind::Read || operation.kind == Kind::Write;
   return call_helper(builder, library_, name, call.getType(), arguments,
                      is_bulky && !is_specialized, [&](Body& b) {
                        for (auto [index, argument] : enumerate(b.args))
                          if (ConstantInt* constant = constant_at(index))
                            argument = constant;
-                       return operation.generate(
-                           Image(b, Geometry(builtin.getArg(0)->getType()), call.getType()));
+                       Image image(b, geometry, call.getType());
+                       image.shifted_coordinates = shifted;
+                       for (auto [known, integer] : zip(image.shifted_coordinates,
+                                                        ArrayRef(b.args).take_back(geometry.axes)))
+                         if (known)
+                           known->integer = integer;
+                       return operation.generate(image);
                      });
 }
 

@@ -29,6 +29,11 @@ bool is_sampler_type(const llvm::Type* type);
 
 bool is_image_builtin(const llvm::Function& function);
 
+// For a call that is undefined outside its image: the extent that limits each of its coordinates,
+// which are integers. Empty for other calls.
+llvm::SmallVector<ImageField, 3> limits_of_coordinates(const llvm::CallInst& call,
+                                                       const llvm::Value* sampler);
+
 class ImageFunctions {
 public:
   ImageFunctions(llvm::Module& module, const LibraryMode& mode) : library_(module, mode) {}

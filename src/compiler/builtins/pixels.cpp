@@ -240,10 +240,11 @@ Value* encode_real(Body& b, Value* value, const ChannelType& type, const Field& 
   return b.as_bits(b.CreateFAdd(scaled, real(b, 0x1.8p23)));
 }
 
-Value* encode_integer(Body& b, Value* value, const Field& field, Scalar scalar) {
+// The format gives the sign, since SPIR-V does not.
+Value* encode_integer(Body& b, Value* value, const ChannelType& type, const Field& field) {
   if (field.bits == 32)
     return value;
-  if (scalar == Scalar::UInt)
+  if (!is_signed(type))
     return b.CreateBinaryIntrinsic(Intrinsic::umin, value, b.getInt32(maxUIntN(field.bits)));
   value =
       b.CreateBinaryIntrinsic(Intrinsic::smax, value, Body::integer(value, minIntN(field.bits)));
@@ -258,7 +259,7 @@ Value* encode(Body& b, Value* channels, const ChannelType& type, Scalar scalar) 
       continue;
     Value* value = b.lane(channels, channel);
     Value* bits = scalar == Scalar::Float ? encode_real(b, value, type, field)
-                                          : encode_integer(b, value, field, scalar);
+                                          : encode_integer(b, value, type, field);
     Value*& word = words[field.place / 32];
     word = b.CreateOr(b.CreateShl(b.CreateAnd(bits, maxUIntN(field.bits)), field.place % 32), word);
   }

@@ -1,4 +1,4 @@
-// Pixels in memory, and the colours that kernels see. A colour is four floats, ints or uints.
+// Pixels in memory, and the colours that kernels see. A colour is four floats or four ints.
 #pragma once
 
 #include "compiler/builtins/body.h"
