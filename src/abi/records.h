@@ -81,6 +81,8 @@ enum class FaultKind : uint32_t {
                     // if the two are equal, they came to different barriers.
   ReadWriteRace,    // With the work-item whose linear local id is `other_item`, at `offset` of
   WriteWriteRace,   // `object`.
+  OutsideImage,     // Coordinate number `size` is `offset`, where `object` has `object_size` pixels
+                    // or layers.
 };
 
 enum class AccessKind : uint32_t { None, Read, Write, Atomic };

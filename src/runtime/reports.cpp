@@ -90,6 +90,10 @@ std::string describe_problem(const Fault& fault) {
                        "id is {}",
                        fault.kind == FaultKind::ReadWriteRace ? "read-write" : "write-write",
                        access, place, fault.other_item);
+  case FaultKind::OutsideImage:
+    return fmt::format("{} outside image '{}': {} is {}, and must be from 0 to {}",
+                       word_for(fault.access, {"access", "read", "write"}), text_of(fault.object),
+                       word_for(fault.size, {"x", "y", "z"}), fault.offset, fault.object_size - 1);
   }
   return "the report was overwritten";
 }

@@ -55,6 +55,7 @@ def outside(access, size, offset, what, room):
 
 A, B = "global argument 'a'", "global argument 'b'"
 SYNC = "barrier(CLK_LOCAL_MEM_FENCE);"
+CL3 = "-cl-std=CL3.0"
 CL2 = "-cl-std=CL2.0"
 HOLDER = "typedef struct { global int* g; local int* l; int* p; } Holder;"
 
@@ -195,6 +196,18 @@ BOUNDS = {
     "two different barriers": Case(
         f"if (me % 2) {{ l[me] = 1; {SYNC} }} else {{ {SYNC} b[i] = 2; }}", "different barriers"
     ),
+    "endless loop": Case(
+        "for (size_t j = n - 1; j >= 0; --j) b[i] += a[j];", "out-of-bounds read.*offset -4 .*'a'"
+    ),
+    "nearly endless loop with a barrier": Case(
+        f"for (size_t j = 0; j < (size_t)(n - 65); ++j) {{ {SYNC}\nb[i] += a[j]; }}",
+        "out-of-bounds read.*offset 256 .*'a'",
+    ),
+    "wild string": Case('printf("%s", (global char*)(n * 0x10000000000L));', "in no known object"),
+    "string with no end": Case(
+        'char text[4] = {n}; printf("%.0s%s", text + 5, text + 4);',
+        "out-of-bounds read of 1 byte at offset 4 of private variable 'text'",
+    ),
 }
 
 RACES = {
@@ -218,6 +231,17 @@ RACES = {
     ),
     "async copy without its wait": Case(
         "async_work_group_copy(l, a, 32, 0); b[i] = l[31 - me];", "read-write race"
+    ),
+    "sub-group barrier between sub-groups": Case(
+        "l[me] = i; sub_group_barrier(CLK_LOCAL_MEM_FENCE);\n"
+        "if (get_num_sub_groups() > 1) b[i] = l[31 - me]; else l[0] = i;",
+        "race.*'l'",
+        options=CL3,
+    ),
+    "missing sub-group barrier": Case(
+        "sub_group_barrier(CLK_LOCAL_MEM_FENCE); l[me] = i; b[i] = l[me ^ 1];",
+        "read-write race.*'l'",
+        options=CL3,
     ),
     "race through a stored pointer": Case(
         "local int* all[] = {l, l}; all[i % 2][me / 2] = i;", "write-write race.*'l'"
@@ -268,6 +292,24 @@ VALID = {
     "atomics and a volatile read": Case(
         f"volatile local int* p = l; if (me == 0) *p = 0; {SYNC} int old;\n"
         f"do old = *p; while (atomic_cmpxchg(p, old, old + 1) != old); {SYNC} b[i] = i + *p - 32;"
+    ),
+    "a component by its index": Case(
+        "local int4* p = (local int4*)l + me / 4; l[me] = i; b[i] = (*p)[me % 4];"
+    ),
+    "under a lock": Case(
+        f"if (me < 2) l[me] = 0; {SYNC} for (bool done = false; !done;)\n"
+        "if (atomic_cmpxchg(l, 0, 1) == 0) { l[1] += 1; done = true; atomic_xchg(l, 0); }\n"
+        f"{SYNC} b[i] = i + l[1] - 32;"
+    ),
+    "sub-group barriers": Case(
+        "for (int j = 0; j < n / 32; ++j) { l[me] = i; sub_group_barrier(CLK_LOCAL_MEM_FENCE);\n"
+        "b[i] = l[me ^ 1] ^ 1; sub_group_barrier(CLK_LOCAL_MEM_FENCE); }",
+        options=CL3,
+    ),
+    "work-group functions in a row": Case(
+        "long all = work_group_reduce_add(1L); int before = work_group_scan_exclusive_add(1);\n"
+        "b[i] = work_group_broadcast(i, 0) + work_group_scan_inclusive_max(before) + all - 32;",
+        options=CL3,
     ),
     "async copies": Case(
         f"l[me] = i; {SYNC} event_t e = async_work_group_copy(b + i - me, l, 32, 0);\n"

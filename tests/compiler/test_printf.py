@@ -63,3 +63,19 @@ def test_strings_from_any_memory(printed):
 def test_a_million_lines_arrive_whole(printed):
     lines = printed(r'printf("line %d of %s\n", (int)get_global_id(0), "many");', (1_000_000,))
     assert lines == "".join(f"line {i} of many\n" for i in range(1_000_000))
+
+
+def test_format_that_a_variable_points_to(device, capfd):
+    source = """constant char format[] = "%d;"; constant char* global current = format;
+        constant char* constant both[] = {format, "(%d)"};
+        kernel void k(int one) { printf(format, current[2]); printf(both[one], 1);
+                                 printf(both[one - 1], 2); }"""
+    device.run(device.kernel(source, "-cl-std=CL2.0"), (1,), None, np.int32(1))
+    assert capfd.readouterr().out == "59;(1)2;"
+
+
+def test_table_of_structs_with_formats(device, capfd):
+    source = """constant struct { constant char *name, *format; } rows[] = {{"a", "%s=%d"}, {"b", "%s:%x"}};
+        kernel void k(int one) { printf(rows[one].format, rows[one].name, 255); }"""
+    device.run(device.kernel(source, "-Werror"), (1,), None, np.int32(1))
+    assert capfd.readouterr().out == "b:ff"

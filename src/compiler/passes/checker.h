@@ -27,7 +27,7 @@ llvm::SmallVector<Access, 2> accesses_of(llvm::Instruction& instruction);
 
 class Checker {
 public:
-  enum class Check : uint8_t { Bounds, Barrier, Race };
+  enum class Check : uint8_t { Bounds, Barrier, Race, Pixel };
 
   Checker(llvm::Function& function, const abi::KernelAbi& kernel);
 
@@ -61,6 +61,8 @@ private:
   std::map<SiteKey, llvm::Constant*> sites_;
   llvm::StringMap<llvm::Constant*> files_;
 };
+
+void check_pixels(Checker& checker); // Of the places that lower_images has marked.
 
 // Each is given the kernel's own instructions, in order.
 void check_bounds(Checker& checker, llvm::ArrayRef<llvm::Instruction*> accesses);

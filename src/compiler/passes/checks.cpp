@@ -6,6 +6,7 @@
 #include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/passes/search_loops.h"
 
 namespace tenon::compiler {
 
@@ -17,8 +18,11 @@ std::vector<abi::Resource> make_room_for_checks(abi::KernelAbi& kernel, const Re
   if (level == CheckLevel::Off)
     return {};
   if (level == CheckLevel::Races) {
-    kernel.shadow_per_byte = sizeof(ShadowByte);
-    kernel.checker_local_bytes = kernel.local_bytes * sizeof(ShadowByte);
+    const bool has_sub_group_barrier = any_of(reach.functions, [](const Function* function) {
+      return sub_group_primitive_named(function->getName()) == SubGroupPrimitive::Barrier;
+    });
+    kernel.shadow_per_byte = (has_sub_group_barrier ? 2 : 1) * sizeof(ShadowByte);
+    kernel.checker_local_bytes = kernel.local_bytes * kernel.shadow_per_byte;
   }
   if (any_of(reach.functions, [](const Function* function) {
         return primitive_named(function->getName()) == Primitive::Barrier;
@@ -44,10 +48,12 @@ void add_checks(Function& function, const abi::KernelAbi& kernel, CheckLevel lev
   }
 
   Checker checker(function, kernel);
+  check_pixels(checker);
   check_bounds(checker, accesses);
   const bool has_shadows = level == CheckLevel::Races && check_races(checker, accesses, barriers);
   if (!barriers.empty())
     check_barriers(checker, barriers);
+  give_endless_loops_a_stop(checker);
   if (has_shadows || !barriers.empty()) {
     IRBuilder<>& entry = checker.objects.at_entry();
     call_support(entry, entry.getVoidTy(), "local_barrier", {});

@@ -10,14 +10,17 @@ namespace {
 
 using namespace llvm;
 
+bool is_unchanged_at(const LoadInst& load, const Instruction& user) {
+  return load.getParent() == user.getParent() &&
+         std::none_of(std::next(load.getIterator()), user.getIterator(),
+                      [](const Instruction& between) { return between.mayWriteToMemory(); });
+}
+
 // Whether `value` is what the store's destination holds just before the store.
 bool is_old_contents(const Value* value, const StoreInst& store) {
   const auto* load = dyn_cast<LoadInst>(value);
-  if (load == nullptr || load->getPointerOperand() != store.getPointerOperand() ||
-      load->getParent() != store.getParent())
-    return false;
-  return std::none_of(std::next(load->getIterator()), store.getIterator(),
-                      [](const Instruction& between) { return between.mayWriteToMemory(); });
+  return load != nullptr && load->getPointerOperand() == store.getPointerOperand() &&
+         is_unchanged_at(*load, store);
 }
 
 // The address and alignment of one component of the vector that `whole` loads or stores.
@@ -34,18 +37,18 @@ void store_component(IRBuilder<>& builder, StoreInst& whole, Value* index, Value
   builder.CreateAlignedStore(component, address, alignment, whole.isVolatile());
 }
 
-// The lanes of a loaded vector that its only user reads; none if that is not known.
-SmallVector<int> lanes_read(const LoadInst& load) {
+// The indices of the lanes that a loaded vector's only user reads; none if that is not known.
+SmallVector<Value*> lanes_read(LoadInst& load) {
   const auto* type = dyn_cast<FixedVectorType>(load.getType());
   if (type == nullptr || !load.hasOneUse() || load.user_back()->getOperand(0) != &load)
     return {};
-  SmallVector<int> lanes;
+  if (auto* extract = dyn_cast<ExtractElementInst>(load.user_back()))
+    return {extract->getIndexOperand()};
+  SmallVector<Value*> lanes;
   if (const auto* shuffle = dyn_cast<ShuffleVectorInst>(load.user_back()))
-    shuffle->getShuffleMask(lanes);
-  else if (const auto* extract = dyn_cast<ExtractElementInst>(load.user_back()))
-    if (const auto* index = dyn_cast<ConstantInt>(extract->getIndexOperand()))
-      lanes.push_back(index->getLimitedValue(INT_MAX));
-  erase_if(lanes, [&](int lane) { return static_cast<unsigned>(lane) >= type->getNumElements(); });
+    for (const int lane : shuffle->getShuffleMask())
+      if (static_cast<unsigned>(lane) < type->getNumElements())
+        lanes.push_back(ConstantInt::get(Type::getInt64Ty(load.getContext()), lane));
   return lanes;
 }
 
@@ -94,14 +97,16 @@ void narrow_component_stores(Function& function) {
 
 void narrow_component_loads(Function& function) {
   for (LoadInst* load : all_of_kind<LoadInst>(function)) {
-    const SmallVector<int> lanes = lanes_read(*load);
-    if (lanes.empty() || !is_contained({abi::AddressSpace::Local, abi::AddressSpace::Generic},
-                                       space_of(*load->getPointerOperand())))
+    const SmallVector<Value*> lanes = lanes_read(*load);
+    if (lanes.empty() || !is_unchanged_at(*load, *load->user_back()) ||
+        !is_contained({abi::AddressSpace::Local, abi::AddressSpace::Generic},
+                      space_of(*load->getPointerOperand())))
       continue;
-    IRBuilder<> builder(load);
+    IRBuilder<> builder(load->user_back()); // A lane's index may be worked out after the load.
+    builder.SetCurrentDebugLocation(load->getDebugLoc());
     Value* vector = PoisonValue::get(load->getType());
-    for (const int lane : lanes) {
-      const auto [address, alignment] = locate_component(builder, *load, builder.getInt64(lane));
+    for (Value* lane : lanes) {
+      const auto [address, alignment] = locate_component(builder, *load, lane);
       Value* component = builder.CreateAlignedLoad(load->getType()->getScalarType(), address,
                                                    alignment, load->isVolatile());
       vector = builder.CreateInsertElement(vector, component, lane);

@@ -6,6 +6,9 @@
 // NOLINTBEGIN(modernize-avoid-c-arrays): no C++ library on the device
 namespace tenon::compiler {
 
+// Once a launch has had this many faults, its work-items give up loops that might never end.
+enum : uint32_t { endless_loop_faults = 1 << 22 }; // NOLINT(*-enum-*): has no address space
+
 struct FaultSite {
   uint32_t number;
   abi::AccessKind access;
@@ -34,7 +37,7 @@ struct BarrierTurn {
 enum class AccessManner : uint32_t {
   Plain,
   KnownValue,    // A plain write of at most 8 bytes.
-  Synchronizing, // An atomic access, or a volatile read.
+  Synchronizing, // An atomic access, a volatile read, or one that a lock may protect.
 };
 
 // Who has touched one byte of local memory since the last barrier.

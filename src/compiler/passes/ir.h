@@ -78,4 +78,10 @@ inline constexpr llvm::StringLiteral kernel_body_prefix = "__clang_ocl_kern_imp_
 // A module flag: 1 if every part of the program was compiled with relaxed maths.
 inline constexpr llvm::StringLiteral relaxed_math_flag = "tenon.relaxed-math";
 
+inline bool has_relaxed_math(const llvm::Module& module) {
+  const auto* flag =
+      llvm::mdconst::extract_or_null<llvm::ConstantInt>(module.getModuleFlag(relaxed_math_flag));
+  return flag != nullptr && flag->isOne();
+}
+
 } // namespace tenon::compiler

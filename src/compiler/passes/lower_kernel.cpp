@@ -52,11 +52,6 @@ void keep_only(Function& kernel) {
   }
 }
 
-bool has_relaxed_math(const Module& module) {
-  const auto* flag = mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(relaxed_math_flag));
-  return flag != nullptr && flag->isOne();
-}
-
 // `restrict` promises nothing about what other work-items write between barriers, and LLVM's
 // `noalias` would let a value stay in a register across one.
 void drop_restrict_across_barriers(Function& function, const abi::KernelAbi& kernel) {
@@ -105,6 +100,9 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const abi::
   Flattener(check).flatten_kernel(*function);
   expand_wide_division(*function);
   drop_restrict_across_barriers(*function, kernel);
+  number_printf_calls(*function, kernel, diagnostics);
+  if (diagnostics.failed())
+    return nullptr;
   function = &add_binding_parameters(*function, kernel);
   keep_only(*function);
   diagnostics.after_pass("flatten", module);
@@ -117,8 +115,8 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const abi::
   diagnostics.after_pass("lower_queries", module);
   if (diagnostics.failed())
     return nullptr;
+  lower_printf(*function, kernel, check);
   add_checks(*function, kernel, check);
-  lower_printf(*function, kernel, diagnostics);
   if (link_support(module))
     Flattener(formats::CheckLevel::Off).inline_calls(*function);
 

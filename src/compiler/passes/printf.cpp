@@ -1,7 +1,10 @@
 #include "compiler/passes/printf.h"
 
+#include <numeric>
+
 #include <fmt/format.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -18,6 +21,7 @@ using namespace llvm;
 using Kind = abi::PrintfArgument::Kind;
 
 constexpr uint64_t record_alignment = 8;
+constexpr StringLiteral number_metadata = "tenon.printf";
 
 // One of the formats that a call may have.
 struct Alternative {
@@ -31,6 +35,34 @@ SmallVector<CallInst*> printf_calls_in(Function& function) {
   return calls;
 }
 
+// The pointers in a constant table that a load may read: in a table of structs, one member's.
+std::optional<SmallVector<Value*>> entries_read_by(LoadInst& load) {
+  const DataLayout& layout = load.getDataLayout();
+  SmallMapVector<Value*, APInt, 4> terms;
+  APInt offset(64, 0);
+  Value* base = load.getPointerOperand()->stripPointerCasts();
+  for (auto* step = dyn_cast<GEPOperator>(base);
+       step != nullptr && step->collectOffset(layout, 64, terms, offset);
+       step = dyn_cast<GEPOperator>(base))
+    base = step->getPointerOperand()->stripPointerCasts();
+  auto* table = dyn_cast<GlobalVariable>(base);
+  if (table == nullptr || !table->isConstant() || !table->hasInitializer())
+    return std::nullopt;
+
+  const auto size = static_cast<int64_t>(size_of(*table));
+  int64_t stride = terms.empty() ? std::max<int64_t>(size, 1) : 0;
+  for (const APInt& scale : make_second_range(terms))
+    stride = std::gcd(stride, scale.getSExtValue());
+  stride = std::max<int64_t>(stride, 1);
+  SmallVector<Value*> entries;
+  for (int64_t place = mod(offset.getSExtValue(), stride); place < size; place += stride)
+    if (Constant* entry = ConstantFoldLoadFromConst(table->getInitializer(), load.getType(),
+                                                    APInt(64, place), layout);
+        entry != nullptr && isa<GlobalVariable>(getUnderlyingObject(entry)))
+      entries.push_back(entry);
+  return entries;
+}
+
 // The constant pointers that a format may be: it may be chosen, or read from a constant table.
 std::optional<SmallVector<Constant*>> possible_formats(Value& format) {
   SmallVector<Constant*> found;
@@ -41,16 +73,16 @@ std::optional<SmallVector<Constant*>> possible_formats(Value& format) {
     if (auto* select = dyn_cast<SelectInst>(value)) {
       values.insert(select->getTrueValue());
       values.insert(select->getFalseValue());
-    } else if (isa<PHINode, ConstantAggregate>(value)) {
+    } else if (isa<PHINode>(value)) {
       values.insert_range(cast<User>(value)->operand_values());
     } else if (auto* load = dyn_cast<LoadInst>(value)) {
-      auto* table = dyn_cast<GlobalVariable>(getUnderlyingObject(load->getPointerOperand()));
-      if (table == nullptr || !table->isConstant() || !table->hasInitializer())
+      const std::optional<SmallVector<Value*>> entries = entries_read_by(*load);
+      if (!entries)
         return std::nullopt;
-      values.insert(table->getInitializer());
+      values.insert_range(*entries);
     } else if (!isa<Constant>(value)) {
       return std::nullopt;
-    } else if (value->getType() == format.getType() && !isa<ConstantData>(value)) {
+    } else if (!isa<ConstantData>(value)) {
       found.push_back(cast<Constant>(value));
     }
   }
@@ -206,8 +238,29 @@ Value* most_to_read(IRBuilder<>& builder, CallInst& call, const abi::PrintfForma
   return builder.getInt64(UINT64_MAX);
 }
 
-Value* write_record(IRBuilder<>& builder, CallInst& call, const abi::KernelAbi& kernel,
-                    uint32_t number) {
+// The writer's reads are not checked. These are, and one that is refused ends the string.
+Value* measure_in_kernel(IRBuilder<>& builder, Value& text, Value& most) {
+  Instruction& next = *builder.GetInsertPoint();
+  BasicBlock* before = next.getParent();
+  BasicBlock* after = before->splitBasicBlock(&next);
+  BasicBlock* header = BasicBlock::Create(next.getContext(), "", before->getParent(), after);
+  BasicBlock* step = BasicBlock::Create(next.getContext(), "", before->getParent(), after);
+  before->getTerminator()->setSuccessor(0, header);
+  builder.SetInsertPoint(header);
+  PHINode* length = builder.CreatePHI(builder.getInt64Ty(), 2);
+  builder.CreateCondBr(builder.CreateICmpULT(length, &most), step, after);
+  builder.SetInsertPoint(step);
+  Value* letter = builder.CreateLoad(builder.getInt8Ty(), builder.CreatePtrAdd(&text, length));
+  length->addIncoming(builder.getInt64(0), before);
+  length->addIncoming(builder.CreateAdd(length, builder.getInt64(1)), step);
+  builder.CreateCondBr(builder.CreateIsNull(letter), after, header);
+  builder.SetInsertPoint(&next);
+  return length;
+}
+
+Value* write_record(CallInst& call, const abi::KernelAbi& kernel, uint32_t number,
+                    formats::CheckLevel check) {
+  IRBuilder<> builder(&call);
   Function& function = *call.getFunction();
   SmallVector<Value*> values{&parameter_for(function, kernel, abi::Resource::PrintfData),
                              &parameter_for(function, kernel, abi::Resource::PrintfIndex),
@@ -216,17 +269,20 @@ Value* write_record(IRBuilder<>& builder, CallInst& call, const abi::KernelAbi& 
   const std::vector<abi::PrintfArgument>& arguments = kernel.printf_calls[number].arguments;
   const abi::PrintfFormat format = abi::parse_printf_format(kernel.printf_calls[number].format);
   for (auto [argument, value] : zip(arguments, drop_begin(call.args()))) {
-    if (argument.kind == Kind::String)
-      values.append({value, most_to_read(builder, call, format, value.getOperandNo())});
-    else if (argument.kind == Kind::Pointer)
+    if (argument.kind == Kind::String) {
+      Value* most = most_to_read(builder, call, format, value.getOperandNo());
+      const bool is_checked = check != formats::CheckLevel::Off;
+      values.append({value, is_checked ? measure_in_kernel(builder, *value, *most) : most});
+    } else if (argument.kind == Kind::Pointer) {
       values.push_back(builder.CreatePtrToInt(value, builder.getInt64Ty()));
-    else if (value->getType()->isIntegerTy(128))
+    } else if (value->getType()->isIntegerTy(128)) {
       values.push_back(builder.CreateTrunc(value, builder.getInt64Ty()));
-    else if (!value->getType()->isVectorTy())
+    } else if (!value->getType()->isVectorTy()) {
       values.push_back(value);
-    else
+    } else {
       for (unsigned lane = 0; lane < argument.lanes; ++lane)
         values.push_back(builder.CreateExtractElement(value, lane));
+    }
   }
   return builder.CreateCall(&writer_for(*function.getParent(), arguments, values), values);
 }
@@ -273,7 +329,8 @@ std::vector<abi::PrintfCall> describe_printf_calls(Function& function, Diagnosti
   return calls;
 }
 
-void lower_printf(Function& function, const abi::KernelAbi& kernel, Diagnostics& diagnostics) {
+void number_printf_calls(Function& function, const abi::KernelAbi& kernel,
+                         Diagnostics& diagnostics) {
   CallNumbers numbers(kernel.printf_calls);
   // Backwards, so that splitting a block never moves the same instructions twice.
   const SmallVector<CallInst*> calls = printf_calls_in(function);
@@ -285,7 +342,14 @@ void lower_printf(Function& function, const abi::KernelAbi& kernel, Diagnostics&
       if (!number)
         return diagnostics.error(*call, "internal: this printf is not in the kernel's ABI");
       IRBuilder<> builder(call);
-      const auto write = [&] { return write_record(builder, *call, kernel, *number); };
+      const auto write = [&]() -> Value* {
+        auto* numbered = cast<CallInst>(builder.Insert(call->clone()));
+        numbered->setArgOperand(0, Constant::getNullValue(alternative.format->getType()));
+        numbered->setMetadata(
+            number_metadata,
+            MDNode::get(call->getContext(), ConstantAsMetadata::get(builder.getInt32(*number))));
+        return numbered;
+      };
       result =
           alternatives.size() == 1
               ? write()
@@ -293,6 +357,16 @@ void lower_printf(Function& function, const abi::KernelAbi& kernel, Diagnostics&
                          write, result);
     }
     call->replaceAllUsesWith(result);
+    call->eraseFromParent();
+  }
+}
+
+void lower_printf(Function& function, const abi::KernelAbi& kernel, formats::CheckLevel check) {
+  const SmallVector<CallInst*> calls = printf_calls_in(function);
+  for (CallInst* call : reverse(calls)) {
+    const MDOperand& number = call->getMetadata(number_metadata)->getOperand(0);
+    call->replaceAllUsesWith(
+        write_record(*call, kernel, mdconst::extract<ConstantInt>(number)->getZExtValue(), check));
     call->eraseFromParent();
   }
 }

@@ -1,4 +1,4 @@
-// printf, as writes to the two buffers of abi/records.h. Both functions take a flattened kernel.
+// printf, as writes to the two buffers of abi/records.h. The functions take a flattened kernel.
 #pragma once
 
 #include <vector>
@@ -17,7 +17,14 @@ bool is_printf(const llvm::Function& function);
 std::vector<abi::PrintfCall> describe_printf_calls(llvm::Function& function,
                                                    Diagnostics& diagnostics);
 
-// The kernel must have its binding parameters. It leaves calls for link_support.
-void lower_printf(llvm::Function& function, const abi::KernelAbi& kernel, Diagnostics& diagnostics);
+// Gives each call its number in place of its format. It comes before add_binding_parameters, which
+// hides a format that a variable's initialiser also points to.
+void number_printf_calls(llvm::Function& function, const abi::KernelAbi& kernel,
+                         Diagnostics& diagnostics);
+
+// The kernel must have its numbers and its binding parameters. It leaves calls for link_support
+// and, in checked mode, reads of each string for add_checks.
+void lower_printf(llvm::Function& function, const abi::KernelAbi& kernel,
+                  formats::CheckLevel check);
 
 } // namespace tenon::compiler

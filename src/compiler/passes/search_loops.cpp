@@ -1,9 +1,15 @@
 #include "compiler/passes/search_loops.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/MDBuilder.h>
 
+#include "compiler/passes/device_records.h"
+#include "compiler/passes/parameters.h"
 #include "compiler/passes/primitives.h"
 
 namespace tenon::compiler {
@@ -41,7 +47,55 @@ void leave_if_set(BranchInst& exit, const Loop& loop, Value& flag) {
   exit.setCondition(builder.CreateSelect(stops, builder.getInt1(leaves_on), exit.getCondition()));
 }
 
+bool may_report(const Loop& loop, const Value& report) {
+  return any_of(loop.blocks(), [&](const BasicBlock* block) {
+    return any_of(*block, [&](const Instruction& instruction) {
+      return is_contained(instruction.operand_values(), &report);
+    });
+  });
+}
+
+SmallVector<BasicBlock*> headers_of_unbounded_loops(Function& function, const Value& report) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  if (loops.empty())
+    return {};
+  const TargetLibraryInfoImpl known_functions(function.getParent()->getTargetTriple());
+  TargetLibraryInfo library(known_functions);
+  AssumptionCache assumptions(function);
+  ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  SmallVector<BasicBlock*> headers;
+  for (const Loop* loop : loops.getLoopsInPreorder()) {
+    if (!may_report(*loop, report))
+      continue;
+    const auto* most = dyn_cast<SCEVConstant>(evolution.getConstantMaxBackedgeTakenCount(loop));
+    if (most == nullptr || most->getAPInt().getActiveBits() > 32)
+      headers.push_back(loop->getHeader());
+  }
+  return headers;
+}
+
 } // namespace
+
+void give_endless_loops_a_stop(Checker& checker) {
+  Function& function = checker.function;
+  Value& report = parameter_for(function, checker.kernel, abi::Resource::FaultReport);
+  static_assert(offsetof(abi::FaultReport, total) == 0);
+  BasicBlock* exit = nullptr;
+  for (BasicBlock* header : headers_of_unbounded_loops(function, report)) {
+    if (exit == nullptr) {
+      exit = BasicBlock::Create(function.getContext(), "", &function);
+      ReturnInst::Create(function.getContext(), exit);
+    }
+    // All lanes load the same count, so a uniform loop stays one.
+    BasicBlock* rest = header->splitBasicBlock(header->getFirstNonPHIIt());
+    header->getTerminator()->eraseFromParent();
+    IRBuilder<> builder(header);
+    Value* faults = builder.CreateLoad(builder.getInt64Ty(), &report);
+    builder.CreateCondBr(builder.CreateICmpULT(faults, builder.getInt64(endless_loop_faults)), rest,
+                         exit, MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  }
+}
 
 StopFlags give_search_loops_a_stop(Checker& checker) {
   const DominatorTree dominators(checker.function);
