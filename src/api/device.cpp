@@ -5,6 +5,8 @@
 #include "api/feature_queries.h"
 #include "api/info.h"
 #include "api/platform.h"
+#include "api/spirv_queries.h"
+#include "api/sub_devices.h"
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 #include "runtime/process.h"
@@ -13,6 +15,19 @@ namespace tenon::api {
 namespace {
 
 using runtime::DeviceInfo;
+
+// Without a compiler there is no SPIR-V, which 3.1 demands.
+cl_version version_of(const DeviceInfo& info) {
+  return info.features.version >= 310 && runtime::has_compiler() ? CL_MAKE_VERSION(3, 1, 0)
+                                                                 : CL_MAKE_VERSION(3, 0, 0);
+}
+
+cl_uint most_sub_groups(const DeviceInfo& info) {
+  uint32_t smallest = info.features.sub_group_size;
+  for (const uint32_t size : info.features.sub_group_sizes)
+    smallest = std::min(smallest, size);
+  return has(info.features, "__opencl_c_subgroups") ? info.max_group_size / smallest : 0;
+}
 
 // A query whose answer is a number.
 struct Number {
@@ -32,18 +47,28 @@ std::vector<Number> numbers(const DeviceInfo& info) {
   const auto size = Number::of<size_t>;
   const cl_bool has_compiler = runtime::has_compiler() ? CL_TRUE : CL_FALSE;
   const cl_uint images = info.has_images() ? 1 : 0;
-  const cl_uint bytes = info.vector_bytes;
+  const auto flag = [&](cl_device_info name, const char* feature) {
+    return u32(name, has(info.features, feature) ? CL_TRUE : CL_FALSE);
+  };
+  const auto lanes = [&](cl_uint size) { return std::max(info.vector_bytes / size, 1U); };
   const cl_uint half_width = info.half_config != 0 ? 1 : 0;
   const cl_uint double_width = info.double_config != 0 ? 1 : 0;
   return {
       u64(CL_DEVICE_TYPE, info.type),
       u32(CL_DEVICE_VENDOR_ID, info.vendor_id),
-      u32(CL_DEVICE_NUMERIC_VERSION, opencl_version),
+      u32(CL_DEVICE_NUMERIC_VERSION, version_of(info)),
       u32(CL_DEVICE_AVAILABLE, CL_TRUE),
       u32(CL_DEVICE_COMPILER_AVAILABLE, has_compiler),
       u32(CL_DEVICE_LINKER_AVAILABLE, has_compiler),
-      u32(CL_DEVICE_REFERENCE_COUNT, 1),
       u32(CL_DEVICE_MAX_COMPUTE_UNITS, info.compute_units),
+      u64(CL_DEVICE_SVM_CAPABILITIES, info.svm),
+      u32(CL_DEVICE_MAX_NUM_SUB_GROUPS, most_sub_groups(info)),
+      u32(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT,
+          info.features.has_non_uniform_groups ? CL_TRUE : CL_FALSE),
+      flag(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT,
+           "__opencl_c_work_group_collective_functions"),
+      flag(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, "__opencl_c_generic_address_space"),
+      flag(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, "cl_khr_subgroups"),
       u32(CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, 3),
       size(CL_DEVICE_MAX_WORK_GROUP_SIZE, info.max_group_size),
       size(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, info.group_size_multiple),
@@ -55,19 +80,18 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT, 1),
       u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, double_width),
       u32(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, half_width),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, bytes),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT, bytes / 2),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, bytes / 4),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, bytes / 8),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, bytes / 4),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, double_width * bytes / 8),
-      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, half_width * bytes / 4),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, lanes(1)),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT, lanes(2)),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, lanes(4)),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, lanes(8)),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, lanes(4)),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, double_width * lanes(8)),
+      u32(CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, half_width * lanes(4)),
       u64(CL_DEVICE_SINGLE_FP_CONFIG, info.float_config),
       u64(CL_DEVICE_DOUBLE_FP_CONFIG, info.double_config),
       u64(0x1033, info.half_config), // CL_DEVICE_HALF_FP_CONFIG
       u32(CL_DEVICE_ADDRESS_BITS, 64),
       u32(CL_DEVICE_ENDIAN_LITTLE, CL_TRUE),
-      u32(CL_DEVICE_ERROR_CORRECTION_SUPPORT, CL_FALSE),
       u32(CL_DEVICE_HOST_UNIFIED_MEMORY, info.is_host ? CL_TRUE : CL_FALSE),
       u64(CL_DEVICE_GLOBAL_MEM_SIZE, info.global_bytes),
       u64(CL_DEVICE_MAX_MEM_ALLOC_SIZE, info.max_allocation_bytes),
@@ -77,14 +101,15 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u64(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE,
           std::min<uint64_t>(info.max_allocation_bytes, 16 << 20)),
       u32(CL_DEVICE_MAX_CONSTANT_ARGS, 64),
-      size(CL_DEVICE_MAX_PARAMETER_SIZE, 4096),
+      size(CL_DEVICE_MAX_PARAMETER_SIZE, info.max_argument_bytes),
       size(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, info.max_allocation_bytes),
       size(CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, info.max_allocation_bytes),
       u32(CL_DEVICE_LOCAL_MEM_TYPE, info.is_host ? CL_GLOBAL : CL_LOCAL),
       u64(CL_DEVICE_LOCAL_MEM_SIZE, info.local_bytes),
       size(CL_DEVICE_PRINTF_BUFFER_SIZE, runtime::environment().printf_bytes),
       size(CL_DEVICE_PROFILING_TIMER_RESOLUTION, 1),
-      u64(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL),
+      u64(CL_DEVICE_EXECUTION_CAPABILITIES,
+          CL_EXEC_KERNEL | (info.is_host ? CL_EXEC_NATIVE_KERNEL : 0)),
       u64(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, runtime::supported_queue_properties),
       u32(CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, CL_TRUE),
       u32(CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, 0),
@@ -96,7 +121,6 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u64(CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR, 0),
       u64(CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR, updatable_fields),
 
-      u64(CL_DEVICE_SVM_CAPABILITIES, info.svm),
       u32(CL_DEVICE_IMAGE_SUPPORT, images),
       u32(CL_DEVICE_MAX_READ_IMAGE_ARGS, images * runtime::max_image_arguments),
       u32(CL_DEVICE_MAX_WRITE_IMAGE_ARGS, images * runtime::max_image_arguments),
@@ -123,15 +147,6 @@ std::vector<Number> numbers(const DeviceInfo& info) {
       u32(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, 0),
       u32(CL_DEVICE_MAX_ON_DEVICE_QUEUES, 0),
       u32(CL_DEVICE_MAX_ON_DEVICE_EVENTS, 0),
-      u32(CL_DEVICE_MAX_NUM_SUB_GROUPS, 0),
-      u32(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, CL_FALSE),
-      u32(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, CL_FALSE),
-      u32(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, CL_FALSE),
-      u32(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, CL_FALSE),
-      size(CL_DEVICE_PARENT_DEVICE, 0),
-      u32(CL_DEVICE_PARTITION_MAX_SUB_DEVICES, 0),
-      size(CL_DEVICE_PARTITION_PROPERTIES, 0),
-      u64(CL_DEVICE_PARTITION_AFFINITY_DOMAIN, 0),
   };
 }
 
@@ -139,15 +154,17 @@ std::vector<cl_name_version> c_features(const DeviceInfo& info) {
   std::vector<cl_name_version> list;
   list.reserve(info.features.c_features.size());
   for (const std::string& name : info.features.c_features)
-    list.push_back(name_version(name, opencl_version));
+    list.push_back(name_version(name, CL_MAKE_VERSION(3, 0, 0)));
   return list;
 }
 
-std::vector<cl_name_version> c_versions() {
+std::vector<cl_name_version> c_versions(const DeviceInfo& info) {
   std::vector<cl_name_version> list;
-  for (const cl_version version : {CL_MAKE_VERSION(1, 0, 0), CL_MAKE_VERSION(1, 1, 0),
-                                   CL_MAKE_VERSION(1, 2, 0), CL_MAKE_VERSION(3, 0, 0)})
-    list.push_back(name_version("OpenCL C", version));
+  for (const cl_version version :
+       {CL_MAKE_VERSION(1, 0, 0), CL_MAKE_VERSION(1, 1, 0), CL_MAKE_VERSION(1, 2, 0),
+        CL_MAKE_VERSION(3, 0, 0), CL_MAKE_VERSION(3, 1, 0)})
+    if (version <= version_of(info))
+      list.push_back(name_version("OpenCL C", version));
   return list;
 }
 
@@ -163,11 +180,11 @@ void answer_about_device(const Device& device, cl_device_info name, const Answer
   case CL_DEVICE_PROFILE:
     return answer.text(profile());
   case CL_DEVICE_VERSION:
-    return answer.text(version_text);
+    return answer.text(version_text(version_of(info)));
   case CL_DEVICE_OPENCL_C_VERSION:
     return answer.text("OpenCL C 1.2 Tenon");
   case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
-    return answer.list(c_versions());
+    return answer.list(c_versions(info));
   case CL_DEVICE_OPENCL_C_FEATURES:
     return answer.list(c_features(info));
   case CL_DEVICE_EXTENSIONS:
@@ -179,22 +196,23 @@ void answer_about_device(const Device& device, cl_device_info name, const Answer
   case CL_DEVICE_PLATFORM:
     return answer.value<cl_platform_id>(platform());
   case CL_DEVICE_MAX_WORK_ITEM_SIZES:
-    return answer.list(std::vector<size_t>(3, info.max_group_size));
+    return answer.value<abi::Extent>(info.max_group_extent);
   case CL_DEVICE_MAX_CLOCK_FREQUENCY:
     return answer.value<cl_uint>(device.details().clock_mhz);
   case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE:
     return answer.value<cl_ulong>(device.details().cache_bytes);
   case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE:
     return answer.value<cl_uint>(device.details().cache_line_bytes);
-  case CL_DEVICE_IL_VERSION:
+  case CL_DEVICE_ERROR_CORRECTION_SUPPORT:
+    return answer.value<cl_bool>(device.details().corrects_errors ? CL_TRUE : CL_FALSE);
   case CL_DEVICE_BUILT_IN_KERNELS:
     return answer.text("");
-  case CL_DEVICE_ILS_WITH_VERSION:
   case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION:
-  case CL_DEVICE_PARTITION_TYPE:
     return answer.bytes(nullptr, 0);
   }
-  if (answer_about_features(info.features, name, answer))
+  if (answer_about_features(device, name, answer) ||
+      answer_about_spirv(info.features, name, answer) ||
+      answer_about_partitions(device, name, answer))
     return;
   for (const Number& number : numbers(info))
     if (number.name == name)
@@ -212,14 +230,6 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   return entry(__func__, [&](Call& call) {
     answer_about_device(call.use(device), name, {room, value, size});
   });
-}
-
-cl_int clRetainDevice(cl_device_id device) {
-  return entry(__func__, [&](Call& call) { call.use(device); });
-}
-
-cl_int clReleaseDevice(cl_device_id device) {
-  return entry(__func__, [&](Call& call) { call.use(device); });
 }
 
 cl_int clGetHostTimer(cl_device_id device, cl_ulong* host_time) {

@@ -1,16 +1,28 @@
 // The table that the ICD loader calls through.
 #include "runtime/opencl.h"
 
+#include <cstring>
+
 #include <CL/cl_icd.h>
 
 #include "api/absent.h"
+#include "api/kernel_groups.h"
 #include "api/platform.h"
 
 namespace tenon::api {
 namespace {
 
-cl_icd_dispatch make_table() {
-  cl_icd_dispatch table{};
+// The packaged headers end at OpenCL 3.0, and later ones have 3.1's entry.
+struct Table : cl_icd_dispatch {
+  decltype(&::clGetKernelSuggestedLocalWorkSize) room_for_3_1;
+};
+
+Table make_table() {
+  Table table{};
+  const auto suggest = &::clGetKernelSuggestedLocalWorkSize;
+  std::memcpy(reinterpret_cast<char*>(&table) +
+                  offsetof(cl_icd_dispatch, clSetContextDestructorCallback) + sizeof suggest,
+              static_cast<const void*>(&suggest), sizeof suggest);
 #define PRESENT(name) table.name = name
   PRESENT(clGetPlatformIDs);
   PRESENT(clGetPlatformInfo);
@@ -62,6 +74,8 @@ cl_icd_dispatch make_table() {
   table.clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo;
   PRESENT(clCreateProgramWithSource);
   PRESENT(clCreateProgramWithBinary);
+  PRESENT(clCreateProgramWithIL);
+  PRESENT(clSetProgramSpecializationConstant);
   PRESENT(clRetainProgram);
   PRESENT(clReleaseProgram);
   PRESENT(clBuildProgram);
@@ -89,6 +103,7 @@ cl_icd_dispatch make_table() {
   PRESENT(clEnqueueUnmapMemObject);
   PRESENT(clEnqueueNDRangeKernel);
   PRESENT(clEnqueueTask);
+  PRESENT(clEnqueueNativeKernel);
   PRESENT(clEnqueueMarker);
   PRESENT(clEnqueueWaitForEvents);
   PRESENT(clEnqueueBarrier);
@@ -101,6 +116,7 @@ cl_icd_dispatch make_table() {
   PRESENT(clEnqueueReadBufferRect);
   PRESENT(clEnqueueWriteBufferRect);
   PRESENT(clEnqueueCopyBufferRect);
+  PRESENT(clCreateSubDevices);
   PRESENT(clRetainDevice);
   PRESENT(clReleaseDevice);
   PRESENT(clCompileProgram);
@@ -123,11 +139,8 @@ cl_icd_dispatch make_table() {
 #define ABSENT(name, code, feature)                                                                \
   static constexpr Absence absence_of_##name{#name, code, feature};                                \
   table.name = absent<absence_of_##name>
-  ABSENT(clCreateProgramWithIL, CL_INVALID_OPERATION, "SPIR-V");
-  ABSENT(clSetProgramSpecializationConstant, CL_INVALID_OPERATION, "SPIR-V");
   ABSENT(clCreateProgramWithBuiltInKernels, CL_INVALID_VALUE, "built-in kernels");
   ABSENT(clSetDefaultDeviceCommandQueue, CL_INVALID_OPERATION, "device-side queues");
-  ABSENT(clEnqueueNativeKernel, CL_INVALID_OPERATION, "native kernels");
   ABSENT(clCreatePipe, CL_INVALID_OPERATION, "pipes");
   ABSENT(clGetPipeInfo, CL_INVALID_MEM_OBJECT, "pipes");
   ABSENT(clSetProgramReleaseCallback, CL_INVALID_OPERATION, "program-scope destructors");
@@ -146,10 +159,9 @@ cl_icd_dispatch make_table() {
   ABSENT(clEnqueueAcquireEGLObjectsKHR, CL_INVALID_OPERATION, "sharing with OpenGL or EGL");
   ABSENT(clEnqueueReleaseEGLObjectsKHR, CL_INVALID_OPERATION, "sharing with OpenGL or EGL");
   ABSENT(clCreateEventFromEGLSyncKHR, CL_INVALID_OPERATION, "sharing with OpenGL or EGL");
-  ABSENT(clCreateSubDevicesEXT, CL_INVALID_VALUE, "sub-devices");
-  ABSENT(clRetainDeviceEXT, CL_INVALID_VALUE, "sub-devices");
-  ABSENT(clReleaseDeviceEXT, CL_INVALID_VALUE, "sub-devices");
-  ABSENT(clCreateSubDevices, CL_INVALID_VALUE, "sub-devices");
+  ABSENT(clCreateSubDevicesEXT, CL_INVALID_VALUE, "cl_ext_device_fission");
+  ABSENT(clRetainDeviceEXT, CL_INVALID_VALUE, "cl_ext_device_fission");
+  ABSENT(clReleaseDeviceEXT, CL_INVALID_VALUE, "cl_ext_device_fission");
 #undef ABSENT
   return table;
 }
@@ -157,7 +169,7 @@ cl_icd_dispatch make_table() {
 } // namespace
 
 const void* dispatch_table() {
-  static const cl_icd_dispatch table = make_table();
+  static const Table table = make_table();
   return &table;
 }
 

@@ -20,7 +20,7 @@ cl_int clWaitForEvents(cl_uint count, const cl_event* events) {
 
 cl_int clGetEventInfo(cl_event handle, cl_event_info name, size_t room, void* value, size_t* size) {
   return entry(__func__, [&](Call& call) {
-    const Event& event = call.use(handle);
+    Event& event = call.use(handle);
     const Answer answer(room, value, size);
     switch (name) {
     case CL_EVENT_COMMAND_QUEUE:
@@ -30,6 +30,7 @@ cl_int clGetEventInfo(cl_event handle, cl_event_info name, size_t room, void* va
     case CL_EVENT_COMMAND_TYPE:
       return answer.value<cl_command_type>(event.type());
     case CL_EVENT_COMMAND_EXECUTION_STATUS:
+      event.poll();
       return answer.value<cl_int>(event.status());
     case CL_EVENT_REFERENCE_COUNT:
       return answer.value<cl_uint>(event.references());
@@ -41,7 +42,8 @@ cl_int clGetEventInfo(cl_event handle, cl_event_info name, size_t room, void* va
 cl_int clGetEventProfilingInfo(cl_event handle, cl_profiling_info name, size_t room, void* value,
                                size_t* size) {
   return entry(__func__, [&](Call& call) {
-    const Event& event = call.use(handle);
+    Event& event = call.use(handle);
+    event.poll();
     require(event.time_of(CL_QUEUED) != 0, CL_PROFILING_INFO_NOT_AVAILABLE,
             "the event does not come from a queue with CL_QUEUE_PROFILING_ENABLE");
     require(event.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE,

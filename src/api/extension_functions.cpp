@@ -23,6 +23,9 @@ struct Function {
   const std::array functions{
       PRESENT(clIcdGetPlatformIDsKHR),
       PRESENT(clGetPlatformInfo),
+      Function{"clCreateProgramWithILKHR", reinterpret_cast<void*>(clCreateProgramWithIL)},
+      Function{"clCreateCommandQueueWithPropertiesKHR",
+               reinterpret_cast<void*>(clCreateCommandQueueWithProperties)},
       PRESENT(clSetKernelArgInLayoutTENON),
       PRESENT(clConvertLayoutTENON),
       PRESENT(clSetBufferShapeTENON),

@@ -2,6 +2,8 @@
 
 #include <CL/cl_ext.h>
 
+#include "formats/digest.h"
+
 namespace tenon::api {
 namespace {
 
@@ -15,7 +17,7 @@ using Capabilities = std::initializer_list<std::pair<std::string, cl_bitfield>>;
 cl_bitfield present(const formats::Features& features, Capabilities capabilities) {
   cl_bitfield bits = 0;
   for (const auto& [feature, bit] : capabilities)
-    if (std::ranges::count(features.c_features, "__opencl_c_" + feature) != 0)
+    if (has(features, "__opencl_c_" + feature))
       bits |= bit;
   return bits;
 }
@@ -42,7 +44,7 @@ std::optional<cl_bitfield> capabilities(const formats::Features& features, cl_de
   case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES:
     return atomics(features);
   case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
-    return atomics(features) | CL_DEVICE_ATOMIC_ORDER_ACQ_REL;
+    return atomics(features) | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM;
   case single_fp_atomic_capabilities:
     return float_atomics(features, "fp32");
   case double_fp_atomic_capabilities:
@@ -61,17 +63,47 @@ std::optional<cl_bitfield> capabilities(const formats::Features& features, cl_de
 
 } // namespace
 
-bool answer_about_features(const formats::Features& features, cl_device_info name,
+bool has(const formats::Features& features, std::string_view name) {
+  return std::ranges::count(features.extensions, name) != 0 ||
+         std::ranges::count(features.c_features, name) != 0;
+}
+
+bool answer_about_features(const runtime::Device& device, cl_device_info name,
                            const Answer& answer) {
-  if (const std::optional<cl_bitfield> bits = capabilities(features, name))
-    answer.value<cl_bitfield>(*bits);
-  else if (name == CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR ||
-           name == CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
+  const formats::Features& features = device.info().features;
+  switch (name) {
+  case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:
+  case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR:
     // None is faster than the same sum written out.
     answer.value<cl_device_integer_dot_product_acceleration_properties_khr>({});
-  else
-    return false;
-  return true;
+    return true;
+  case CL_DEVICE_SUB_GROUP_SIZES_INTEL:
+    answer.list_as<size_t>(features.sub_group_sizes);
+    return true;
+  case CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT:
+    answer.value<cl_version>(CL_MAKE_VERSION(1, 0, 0));
+    return true;
+  case CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR:
+    answer.value<cl_version>(CL_MAKE_VERSION(1, 2, 0));
+    return true;
+  case CL_DEVICE_UUID_KHR:
+    answer.bytes(device.details().uuid.data(), CL_UUID_SIZE_KHR);
+    return true;
+  case CL_DRIVER_UUID_KHR:
+    answer.value<formats::Digest>(formats::digest_of({formats::bytes_of("Tenon " TENON_VERSION)}));
+    return true;
+  case CL_DEVICE_LUID_VALID_KHR:
+  case CL_DEVICE_NODE_MASK_KHR:
+    answer.value<cl_uint>(0);
+    return true;
+  case CL_DEVICE_LUID_KHR:
+    answer.value<std::array<cl_uchar, CL_LUID_SIZE_KHR>>({});
+    return true;
+  }
+  const std::optional<cl_bitfield> bits = capabilities(features, name);
+  if (bits)
+    answer.value<cl_bitfield>(*bits);
+  return bits.has_value();
 }
 
 } // namespace tenon::api

@@ -1,12 +1,15 @@
 #pragma once
 
 #include "api/info.h"
-#include "formats/messages.h"
+#include "runtime/device.h"
 
 namespace tenon::api {
 
-// Answers the device queries that only restate features of the language; false for any other.
-bool answer_about_features(const formats::Features& features, cl_device_info name,
+// `name` is an extension, or a feature of OpenCL C.
+bool has(const formats::Features& features, std::string_view name);
+
+// Answers the device queries of extensions, and about atomics; false for any other.
+bool answer_about_features(const runtime::Device& device, cl_device_info name,
                            const Answer& answer);
 
 } // namespace tenon::api

@@ -1,8 +1,11 @@
 #include "api/platform.h"
 
+#include <sstream>
+
 #include "api/call.h"
 #include "api/info.h"
 #include "devices/cpu/cpu_device.h"
+#include "devices/cuda/cuda_device.h"
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 
@@ -11,21 +14,58 @@ namespace {
 
 constexpr cl_platform_info platform_icd_suffix = 0x0920; // CL_PLATFORM_ICD_SUFFIX_KHR
 
+using DeviceList = std::vector<std::shared_ptr<Device>>;
+
 struct DeviceKind {
   std::string_view name;
-  std::shared_ptr<Device> (*create)();
+  cl_device_type type;
+  const DeviceList& (*devices)();
 };
 
-constexpr std::array device_kinds{DeviceKind{"cpu", devices::cpu::create_device}};
-
-std::vector<std::shared_ptr<Device>> create_devices() {
+// A kind's driver is not started until someone may want its devices.
+template <DeviceList (*create)()>
+const DeviceList& created_once() {
   platform();
-  const std::string wanted = fmt::format(",{},", runtime::environment().devices);
-  std::vector<std::shared_ptr<Device>> result;
-  for (const DeviceKind& kind : device_kinds)
-    if (wanted == ",," || wanted.find(fmt::format(",{},", kind.name)) != std::string::npos)
-      result.push_back(kind.create());
-  return result;
+  static const auto* const list = new DeviceList(create());
+  return *list;
+}
+
+constexpr std::array device_kinds{
+    DeviceKind{"cpu", CL_DEVICE_TYPE_CPU, created_once<devices::cpu::create_devices>},
+    DeviceKind{"cuda", CL_DEVICE_TYPE_GPU, created_once<devices::cuda::create_devices>}};
+
+std::vector<const DeviceKind*> read_listed_kinds() {
+  const std::string& names = runtime::environment().devices;
+  std::vector<const DeviceKind*> kinds;
+  std::istringstream list(names);
+  for (std::string name; std::getline(list >> std::ws, name, ',');) {
+    const auto* kind = std::ranges::find(device_kinds, name, &DeviceKind::name);
+    if (kind == device_kinds.end())
+      runtime::tell_user(fmt::format("TENON_DEVICES: '{}' is not cpu or cuda", name));
+    else if (std::ranges::count(kinds, kind) == 0)
+      kinds.push_back(kind);
+  }
+  if (names.empty())
+    for (const DeviceKind& kind : device_kinds)
+      kinds.push_back(&kind);
+  return kinds;
+}
+
+// The first that is listed is the default.
+DeviceList listed_devices(cl_device_type type) {
+  static const auto* const kinds = new std::vector(read_listed_kinds());
+  DeviceList found;
+  for (const DeviceKind* kind : *kinds) {
+    const bool is_wanted = (type & kind->type) != 0;
+    if (!is_wanted && (type & CL_DEVICE_TYPE_DEFAULT) == 0)
+      continue;
+    for (const auto& device : kind->devices()) {
+      if (is_wanted || (type & CL_DEVICE_TYPE_DEFAULT) != 0)
+        found.push_back(device);
+      type &= ~cl_device_type{CL_DEVICE_TYPE_DEFAULT};
+    }
+  }
+  return found;
 }
 
 void answer_about_platform(cl_platform_info name, const Answer& answer) {
@@ -33,9 +73,9 @@ void answer_about_platform(cl_platform_info name, const Answer& answer) {
   case CL_PLATFORM_PROFILE:
     return answer.text(profile());
   case CL_PLATFORM_VERSION:
-    return answer.text(version_text);
+    return answer.text(version_text(platform_version));
   case CL_PLATFORM_NUMERIC_VERSION:
-    return answer.value<cl_version>(opencl_version);
+    return answer.value<cl_version>(platform_version);
   case CL_PLATFORM_NAME:
   case CL_PLATFORM_VENDOR:
     return answer.text("Tenon");
@@ -81,7 +121,7 @@ void require_platform(cl_platform_id handle) {
 }
 
 const std::vector<std::shared_ptr<Device>>& devices() {
-  static const auto* const instance = new std::vector(create_devices());
+  static const auto* const instance = new DeviceList(listed_devices(CL_DEVICE_TYPE_ALL));
   return *instance;
 }
 
@@ -91,12 +131,15 @@ std::vector<cl_device_id> devices_of_type(cl_device_type type) {
                                    CL_DEVICE_TYPE_CUSTOM;
   require((type & known) != 0, CL_INVALID_DEVICE_TYPE, "{:#x} is not a type of device", type);
   std::vector<cl_device_id> found;
-  for (const auto& device : devices())
-    if ((type & device->info().type) != 0 ||
-        ((type & CL_DEVICE_TYPE_DEFAULT) != 0 && device == devices().front()))
-      found.push_back(device.get());
+  for (const auto& device : listed_devices(type))
+    found.push_back(device.get());
   require(!found.empty(), CL_DEVICE_NOT_FOUND, "there is no device of type {:#x}", type);
   return found;
+}
+
+std::string version_text(cl_version version) {
+  return fmt::format("OpenCL {}.{} Tenon " TENON_VERSION, CL_VERSION_MAJOR(version),
+                     CL_VERSION_MINOR(version));
 }
 
 const char* profile() {
@@ -115,13 +158,19 @@ std::vector<cl_name_version> extensions(const std::vector<std::string>& language
       name_version("cl_khr_icd", first),
       name_version("cl_khr_command_buffer", CL_MAKE_VERSION(0, 9, 8)),
       name_version("cl_khr_command_buffer_mutable_dispatch", CL_MAKE_VERSION(0, 9, 5)),
+      name_version("cl_khr_create_command_queue", first),
+      name_version("cl_khr_device_uuid", first),
+      name_version("cl_khr_extended_versioning", first),
+      name_version("cl_khr_spirv_queries", first),
+      name_version("cl_khr_suggested_local_work_size", first),
       name_version("cl_tenon_host_layout", first),
   };
   if (!runtime::has_compiler()) // The embedded profile has 64-bit integers only if it says so.
     list.push_back(name_version("cles_khr_int64", first));
   for (const std::string& name : language)
-    list.push_back(name_version(
-        name, name == "cl_khr_integer_dot_product" ? CL_MAKE_VERSION(2, 0, 0) : first));
+    if (runtime::has_compiler() || name != "cl_khr_il_program")
+      list.push_back(name_version(
+          name, name == "cl_khr_integer_dot_product" ? CL_MAKE_VERSION(2, 0, 0) : first));
   return list;
 }
 

@@ -8,14 +8,15 @@
 
 namespace tenon::api {
 
-inline constexpr cl_version opencl_version = CL_MAKE_VERSION(3, 0, 0);
-inline constexpr const char* version_text = "OpenCL 3.0 Tenon " TENON_VERSION;
+inline constexpr cl_version platform_version = CL_MAKE_VERSION(3, 1, 0);
+
+std::string version_text(cl_version version);
 
 cl_platform_id platform();
 // Null stands for ours; any other platform is refused.
 void require_platform(cl_platform_id handle);
 
-// Those that TENON_DEVICES allows. The first is the default.
+// Those that TENON_DEVICES allows. The first is the default. It starts every kind's driver.
 const std::vector<std::shared_ptr<runtime::Device>>& devices();
 // Never empty: it throws instead.
 std::vector<cl_device_id> devices_of_type(cl_device_type type);

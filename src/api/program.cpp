@@ -2,6 +2,7 @@
 
 #include "api/call.h"
 #include "api/info.h"
+#include "api/spirv_queries.h"
 
 namespace tenon::api {
 namespace {
@@ -63,6 +64,11 @@ std::string kernel_names(const Program& program) {
   return names;
 }
 
+void require_spirv(const Context& context) {
+  require(reads_spirv(context.devices().front()->info().features), CL_INVALID_OPERATION,
+          "the device cannot read SPIR-V");
+}
+
 // Whether there is something to link for the device: from every input, or else from none.
 bool has_inputs(const Device& device, std::span<const std::shared_ptr<Program>> inputs) {
   const auto is_ready = [&](const std::shared_ptr<Program>& input) {
@@ -92,7 +98,7 @@ void answer_about_program(Program& program, cl_program_info name, const Answer& 
   case CL_PROGRAM_SOURCE:
     return answer.text(program.source().value_or(""));
   case CL_PROGRAM_IL:
-    return answer.bytes(nullptr, 0);
+    return answer.bytes(program.spirv().data(), program.spirv().size());
   case CL_PROGRAM_BINARY_SIZES:
     if (auto* sizes = static_cast<size_t*>(answer.reserve(devices.size() * sizeof(size_t))))
       for (size_t i = 0; i < devices.size(); ++i)
@@ -134,6 +140,24 @@ cl_program clCreateProgramWithSource(cl_context handle, cl_uint count, const cha
       source.append(strings[i], has_length ? strnlen(strings[i], lengths[i]) : strlen(strings[i]));
     }
     return create<Program>(context, context.devices(), std::move(source));
+  });
+}
+
+cl_program clCreateProgramWithIL(cl_context handle, const void* code, size_t size, cl_int* status) {
+  return entry(__func__, status, [&](Call& call) {
+    Context& context = call.use(handle);
+    require_spirv(context);
+    require(code != nullptr && size != 0, CL_INVALID_VALUE, "the SPIR-V is empty");
+    return hand_out(Program::from_spirv(context, {static_cast<const uint8_t*>(code), size}));
+  });
+}
+
+cl_int clSetProgramSpecializationConstant(cl_program handle, cl_uint id, size_t size,
+                                          const void* value) {
+  return entry(__func__, [&](Call& call) {
+    Program& program = call.use(handle);
+    require_spirv(program.context());
+    program.specialize(id, {static_cast<const uint8_t*>(value), size});
   });
 }
 

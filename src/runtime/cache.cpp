@@ -66,8 +66,7 @@ std::vector<Entry> list_entries() {
   return entries;
 }
 
-template <class Reply>
-std::optional<Reply> load(const Digest& key) {
+std::optional<Bytes> load_bytes(const Digest& key) {
   const Descriptor file(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   // We are about to run what it holds, so nobody else may have written it.
@@ -84,8 +83,14 @@ std::optional<Reply> load(const Digest& key) {
     return std::nullopt;
   if (std::time(nullptr) - status.st_mtime > touch_interval_seconds)
     futimens(file.get(), nullptr);
+  return Bytes(body.begin(), body.end());
+}
+
+template <class Reply>
+std::optional<Reply> load(const Digest& key) {
   try {
-    return std::get<Reply>(formats::decode_reply(body));
+    const std::optional<Bytes> body = load_bytes(key);
+    return body ? std::optional(std::get<Reply>(formats::decode_reply(*body))) : std::nullopt;
   } catch (const formats::FormatError&) {
     return std::nullopt;
   }
@@ -98,8 +103,7 @@ void make_private_folder(const fs::path& folder) {
   mkdir(folder.c_str(), S_IRWXU);
 }
 
-void store(const Digest& key, const formats::Reply& reply) {
-  Bytes contents = formats::encode(reply);
+void store(const Digest& key, Bytes contents) {
   const Digest digest = formats::digest_of({bytes_of(key.hex()), contents});
   const auto* digest_bytes = reinterpret_cast<const uint8_t*>(&digest);
   contents.insert(contents.end(), digest_bytes, digest_bytes + sizeof digest);
@@ -125,11 +129,25 @@ void store(const Digest& key, const formats::Reply& reply) {
     trim_cache(limit - limit / 4);
 }
 
+template <class Request>
+auto load_or_ask(const Request& request, std::string_view machine) {
+  using Reply = decltype(ask_compiler(request));
+  const Digest key = key_of(request, machine);
+  if (auto reply = load<Reply>(key))
+    return std::move(*reply);
+  Reply reply = ask_compiler(request);
+  if (reply.outcome == formats::Outcome::Success)
+    store(key, formats::encode(formats::Reply(reply)));
+  return reply;
+}
+
 bool is_unchanged(const formats::Dependency& dependency) {
   struct stat status{};
   const bool exists = stat(dependency.path.c_str(), &status) == 0;
-  if (!exists || !dependency.exists || S_ISDIR(status.st_mode))
+  if (!exists || !dependency.exists)
     return exists == dependency.exists;
+  if (S_ISDIR(status.st_mode)) // A folder has no hash.
+    return dependency.hash_low == 0 && dependency.hash_high == 0;
   const std::optional<std::string> text = read_file(dependency.path);
   return text &&
          formats::digest_of({bytes_of(*text)}) == Digest{dependency.hash_low, dependency.hash_high};
@@ -153,21 +171,28 @@ formats::BuildReply cached_build(formats::BuildRequest request) {
   request.working_folder = folder;
   formats::BuildReply reply = ask_compiler(request);
   if (reply.outcome == formats::Outcome::Success && reply.repeatable)
-    store(reply.dependencies.empty() ? anywhere : here, reply);
+    store(reply.dependencies.empty() ? anywhere : here, formats::encode(formats::Reply(reply)));
   return reply;
 }
 
 formats::GenerateReply cached_generate(const formats::GenerateRequest& request,
                                        std::string_view machine) {
-  if (!is_enabled(request.settings))
-    return ask_compiler(request);
-  const Digest key = key_of(request, machine);
-  if (auto reply = load<formats::GenerateReply>(key))
-    return std::move(*reply);
-  formats::GenerateReply reply = ask_compiler(request);
-  if (reply.outcome == formats::Outcome::Success)
-    store(key, reply);
-  return reply;
+  return is_enabled(request.settings) ? load_or_ask(request, machine) : ask_compiler(request);
+}
+
+formats::InspectReply cached_inspect(const formats::InspectRequest& request) {
+  return is_enabled({}) ? load_or_ask(request, "") : ask_compiler(request);
+}
+
+Bytes cached_bytes(std::initializer_list<ByteView> key, FunctionRef<Bytes()> make) {
+  if (environment().cache_folder.empty())
+    return make();
+  const Digest digest = formats::digest_of(key);
+  if (std::optional<Bytes> known = load_bytes(digest))
+    return std::move(*known);
+  Bytes made = make();
+  store(digest, made);
+  return made;
 }
 
 std::optional<formats::GenerateReply> find_generated(const formats::GenerateRequest& request,

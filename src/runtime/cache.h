@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "formats/messages.h"
+#include "runtime/function_ref.h"
 
 namespace tenon::runtime {
 
@@ -14,6 +15,9 @@ namespace tenon::runtime {
 formats::BuildReply cached_build(formats::BuildRequest request);
 formats::GenerateReply cached_generate(const formats::GenerateRequest& request,
                                        std::string_view machine);
+formats::InspectReply cached_inspect(const formats::InspectRequest& request);
+// Any other slow result. `key` is all that it depends on.
+Bytes cached_bytes(std::initializer_list<ByteView> key, FunctionRef<Bytes()> make);
 
 std::optional<formats::GenerateReply> find_generated(const formats::GenerateRequest& request,
                                                      std::string_view machine);

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
+#include "runtime/environment.h"
+#include "runtime/error.h"
 #include "runtime/launch.h"
 
 namespace tenon::runtime {
@@ -18,17 +21,78 @@ std::shared_ptr<const Command> link_launch(const Arguments& arguments, const Ran
 
 } // namespace
 
+// The device's own graph of the steps, which follows them as they are updated.
+class CommandBuffer::Recording {
+public:
+  explicit Recording(Device& device) : device_(device) {}
+
+  // False if the steps must be run one by one.
+  bool run(const Steps& steps, Stream& stream) {
+    const std::scoped_lock lock(mutex_);
+    if (steps != steps_) {
+      const Steps old = std::exchange(steps_, steps);
+      try {
+        if (!graph_ || !update(old))
+          record();
+      } catch (const Error& error) {
+        log(LogLevel::Info, error.what());
+        graph_.reset();
+      }
+    }
+    if (!graph_)
+      return false;
+    for (const auto& step : steps)
+      if (step)
+        step->gather(stream);
+    graph_->run(stream);
+    return true;
+  }
+
+private:
+  auto work_of(size_t index) const {
+    return [step = steps_[index].get()](Stream& stream) {
+      if (step != nullptr)
+        step->run(stream);
+    };
+  }
+
+  void record() {
+    graph_.reset();
+    if (std::ranges::all_of(steps_,
+                            [](const auto& step) { return !step || step->is_recordable(); }))
+      graph_ = device_.create_graph();
+    for (size_t i = 0; graph_ && i < steps_.size(); ++i)
+      if (!graph_->add(work_of(i)))
+        graph_.reset();
+  }
+
+  bool update(const Steps& old) {
+    for (size_t i = 0; i < steps_.size(); ++i)
+      if (steps_[i] != old[i] && !graph_->replace(i, work_of(i)))
+        return false;
+    return true;
+  }
+
+  Device& device_;
+  std::mutex mutex_;
+  Steps steps_; // What the graph holds.
+  std::unique_ptr<Graph> graph_;
+};
+
 class CommandBuffer::Replay final : public Command {
 public:
-  explicit Replay(std::shared_ptr<const Steps> steps) : steps_(std::move(steps)) {}
+  Replay(std::shared_ptr<const Steps> steps, std::shared_ptr<Recording> recording)
+      : steps_(std::move(steps)), recording_(std::move(recording)) {}
 
   bool is_brief() const override {
-    return steps_->size() <= most_brief_steps &&
+    return (recording_ || steps_->size() <= most_brief_steps) &&
            std::ranges::all_of(*steps_, [](const auto& step) { return !step || step->is_brief(); });
   }
 
   // As in a queue, a step that fails does not stop the later ones.
   void run(Stream& stream) const override {
+    if (recording_ && recording_->run(*steps_, stream))
+      return;
     std::exception_ptr failure;
     for (const auto& step : *steps_) {
       try {
@@ -48,7 +112,13 @@ private:
   static constexpr size_t most_brief_steps = 8;
 
   std::shared_ptr<const Steps> steps_;
+  std::shared_ptr<Recording> recording_;
 };
+
+CommandBuffer::CommandBuffer(Queue& queue, Options options)
+    : queue_(queue.shared_from_this()), options_(std::move(options)),
+      recording_(queue.pipeline() != nullptr ? std::make_shared<Recording>(queue.device())
+                                             : nullptr) {}
 
 void CommandBuffer::record(std::unique_ptr<Command> command) {
   steps_->push_back(std::move(command));
@@ -87,7 +157,7 @@ void CommandBuffer::update(std::span<Update> updates) {
 
 std::unique_ptr<Command> CommandBuffer::replay() const {
   const std::scoped_lock lock(mutex_);
-  return std::make_unique<Replay>(steps_);
+  return std::make_unique<Replay>(steps_, recording_);
 }
 
 } // namespace tenon::runtime

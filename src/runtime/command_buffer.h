@@ -47,8 +47,7 @@ public:
     RecordedLaunch::Setup setup;
   };
 
-  CommandBuffer(Queue& queue, Options options)
-      : queue_(queue.shared_from_this()), options_(std::move(options)) {}
+  CommandBuffer(Queue& queue, Options options);
 
   Context& context() const { return queue_->context(); }
   Queue& queue() const { return *queue_; }
@@ -70,6 +69,7 @@ public:
 
 private:
   using Steps = std::vector<std::shared_ptr<const Command>>;
+  class Recording;
   class Replay;
 
   std::shared_ptr<Queue> queue_;
@@ -77,6 +77,7 @@ private:
   bool is_finalized_ = false;
   size_t incomplete_launches_ = 0;
   std::deque<RecordedLaunch> launches_;
+  std::shared_ptr<Recording> recording_; // Null where the device works in the host's threads.
 
   mutable std::mutex mutex_;
   std::shared_ptr<Steps> steps_ = std::make_shared<Steps>(); // Shared with pending replays.

@@ -137,11 +137,16 @@ public:
   }
 
   Bytes exchange(ByteView request) {
-    if (formats::send_message(socket_.get(), request))
+    errno = 0;
+    const bool is_sent = formats::send_message(socket_.get(), request);
+    if (is_sent)
       if (std::optional<Bytes> reply = formats::receive_message(socket_.get()))
         return std::move(*reply);
+    left_request_unread_ = !is_sent || errno == ECONNRESET;
     fail(CL_OUT_OF_RESOURCES, "the compiler {}", end());
   }
+
+  bool left_request_unread() const { return left_request_unread_; }
 
   void close_socket() {
     if (!owns_socket())
@@ -175,6 +180,7 @@ private:
   Descriptor socket_;
   ino_t inode_ = 0;
   pid_t pid_ = 0;
+  bool left_request_unread_ = false;
 };
 
 class HelperPool {
@@ -195,19 +201,25 @@ public:
     return per_process<HelperPool>();
   }
 
+  // An idle helper may have been killed a moment ago, which says nothing about the request.
   Bytes exchange(ByteView request) {
-    const auto slot = acquire();
-    try {
-      Bytes reply = slot->helper.exchange(request);
-      const std::scoped_lock lock(mutex_);
-      slot->idle_since = now_ns();
-      freed_.notify_one();
-      return reply;
-    } catch (const std::exception&) {
-      const std::scoped_lock lock(mutex_);
-      slots_.erase(slot);
-      freed_.notify_one();
-      throw;
+    while (true) {
+      const auto slot = acquire();
+      try {
+        Bytes reply = slot->helper.exchange(request);
+        const std::scoped_lock lock(mutex_);
+        slot->idle_since = now_ns();
+        slot->has_answered = true;
+        freed_.notify_one();
+        return reply;
+      } catch (const std::exception&) {
+        const std::scoped_lock lock(mutex_);
+        const bool may_be_innocent = slot->has_answered && slot->helper.left_request_unread();
+        slots_.erase(slot);
+        freed_.notify_one();
+        if (!may_be_innocent)
+          throw;
+      }
     }
   }
 
@@ -225,6 +237,7 @@ private:
   struct Slot {
     Helper helper;
     std::optional<uint64_t> idle_since;
+    bool has_answered = false;
   };
 
   std::list<Slot>::iterator acquire() {
@@ -298,6 +311,10 @@ formats::BuildReply ask_compiler(const formats::BuildRequest& request) {
 
 formats::GenerateReply ask_compiler(const formats::GenerateRequest& request) {
   return ask<formats::GenerateReply>(request);
+}
+
+formats::InspectReply ask_compiler(const formats::InspectRequest& request) {
+  return ask<formats::InspectReply>(request);
 }
 
 void unload_compiler() {

@@ -19,6 +19,7 @@ inline bool has_compiler() {
 // The helper's death, or its absence, is a reply that reports failure.
 formats::BuildReply ask_compiler(const formats::BuildRequest& request);
 formats::GenerateReply ask_compiler(const formats::GenerateRequest& request);
+formats::InspectReply ask_compiler(const formats::InspectRequest& request);
 
 // Ends the helpers that are idle.
 void unload_compiler();

@@ -13,10 +13,13 @@
 #include "abi/kernel_abi.h"
 #include "abi/variant.h"
 #include "formats/program_binary.h"
+#include "runtime/function_ref.h"
 #include "runtime/object.h"
 #include "support/bytes.h"
 
 namespace tenon::runtime {
+
+class ThreadPool;
 
 // A built program, as a binary would hold it.
 using Module = formats::ProgramBinary;
@@ -36,12 +39,14 @@ struct DeviceInfo {
   uint64_t global_bytes = 0;
   uint64_t max_allocation_bytes = 0;
   uint64_t local_bytes = 0;
+  uint64_t max_argument_bytes = 4096;
   bool is_host = false; // It uses the host's memory, for local memory too.
   cl_device_svm_capabilities svm = 0;
   cl_device_fp_config half_config = 0;
   cl_device_fp_config float_config = 0;
   cl_device_fp_config double_config = 0;
   formats::Features features;
+  std::vector<cl_device_partition_property> partition; // How a sub-device came to be.
 
   bool has_images() const {
     return std::ranges::count(features.c_features, "__opencl_c_images") != 0;
@@ -141,6 +146,43 @@ public:
   virtual void wait() {}
 };
 
+// A queue's own stream, on a device that works while the host goes on. One thread at a time gives
+// it work and takes points; any thread may ask how far it has come.
+class AsyncStream : public Stream {
+public:
+  // A number for the place after all work so far. Later points have higher ones.
+  virtual uint64_t point() = 0;
+  // Lets the latest point be reached while later work is still going on. It costs a little.
+  virtual void fence() = 0;
+  // These store the host's time at which the device passes here, before it counts as past.
+  virtual void time_start(uint64_t& time) = 0;
+  virtual void time_end(uint64_t& time) = 0;
+
+  // These return the latest point that has been reached. If they throw, all work so far is over,
+  // and may have failed.
+  virtual uint64_t poll() = 0;
+  virtual uint64_t wait_for(uint64_t point) = 0;
+};
+
+// Steps of work, in the form that a device starts fastest. For one thread at a time.
+class Graph {
+public:
+  using Step = FunctionRef<void(Stream&)>;
+
+  virtual ~Graph() = default;
+
+  // If these return false or throw, the graph is of no further use.
+  virtual bool add(Step step) = 0;
+  // Runs that have been started do not see it.
+  virtual bool replace(size_t index, Step step) = 0;
+
+  // `stream` is one of its device's. Nothing can be added afterwards.
+  virtual void run(Stream& stream) = 0;
+};
+
+// Some of a device's compute units, by their numbers from 0.
+using Units = std::vector<uint32_t>;
+
 // As a stream, a device does its work before the call returns, for any number of threads.
 class Device : public Stream, public Counted<Device>, public _cl_device_id {
 public:
@@ -157,6 +199,21 @@ public:
 
   virtual const DeviceInfo& info() const = 0;
   virtual DeviceDetails details() const = 0;
+
+  // The threads that run its commands.
+  virtual ThreadPool& workers() const = 0;
+  // Null if the device is its own queues' stream.
+  virtual std::unique_ptr<AsyncStream> open_stream() { return nullptr; }
+  // Null if it would be no faster than giving the steps to a stream.
+  virtual std::unique_ptr<Graph> create_graph() { return nullptr; }
+
+  // These are for a device that `is_host`. The first gives the units that share each instance of
+  // a cache or a memory, as far as that is known.
+  virtual std::vector<Units> neighbours(cl_device_affinity_domain /*domain*/) const { return {}; }
+  virtual std::shared_ptr<Device>
+  create_part(const Units& /*units*/, const std::vector<cl_device_partition_property>& /*how*/) {
+    return nullptr;
+  }
 
   // All memory is aligned to abi::base_alignment.
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;

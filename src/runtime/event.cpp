@@ -3,6 +3,7 @@
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/lock.h"
+#include "runtime/pipeline.h"
 #include "runtime/process.h"
 #include "runtime/queue.h"
 
@@ -34,6 +35,7 @@ void Event::add_callback(cl_int status, Callback callback) {
   const std::scoped_lock lock(runtime_mutex());
   callbacks_.emplace_back(status, std::move(callback));
   post_due_callbacks(status_);
+  watch();
 }
 
 bool Event::end_by_user(cl_int status) {
@@ -41,81 +43,142 @@ bool Event::end_by_user(cl_int status) {
     return false;
   const auto keep_alive = shared_from_this();
   if (auto next = end(status))
-    ThreadPool::instance().post(std::move(next));
+    post(std::move(next));
   return true;
 }
 
 void Event::wait() {
-  if (queue_ && !has_ended())
-    ThreadPool::instance().work_until(nullptr, owner(), [this] { return has_ended(); });
+  if (queue_ && !is_out_of_hand())
+    pool().work_until(nullptr, owner(), [this] { return is_out_of_hand(); });
+  if (point_ != 0 && !has_ended())
+    queue_->pipeline()->wait_for(point_);
   if (has_ended())
     return;
+  {
+    const std::scoped_lock lock(runtime_mutex());
+    watch();
+  }
   has_sleepers_ = true;
   for (cl_int seen = status_; seen > CL_COMPLETE; seen = status_)
     futex_wait(status_, seen);
 }
 
-std::shared_ptr<Task> Event::run() {
-  const cl_int status = is_doomed_ ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : execute();
-  command_.reset(); // Whoever sees the end may expect its buffers to be free.
-  return end(status);
+void Event::poll() {
+  if (point_ != 0 && !has_ended())
+    queue_->pipeline()->poll();
 }
 
-cl_int Event::execute() {
-  {
+ThreadPool& Event::pool() const {
+  return queue_->device().workers();
+}
+
+std::shared_ptr<Task> Event::run() {
+  if (Pipeline* pipeline = queue_->pipeline())
+    return pipeline->issue(*this);
+  if (!is_doomed_) {
     const std::scoped_lock lock(runtime_mutex());
     advance(CL_RUNNING);
   }
+  return end(execute(queue_->device()));
+}
+
+cl_int Event::execute(Stream& stream) {
+  if (is_doomed_)
+    return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
   try {
     if (command_) {
-      command_->gather(queue_->stream());
-      command_->run(queue_->stream());
+      command_->gather(stream);
+      command_->run(stream);
     }
     return CL_COMPLETE;
   } catch (const std::exception&) {
-    const Error error = current_error();
-    log(LogLevel::Error, error.what());
-    context().notify(error.what());
-    return error.code();
+    return report_failure();
   }
 }
 
+cl_int Event::report_failure() const {
+  const Error error = current_error();
+  log(LogLevel::Error, error.what());
+  context().notify(error.what());
+  return error.code();
+}
+
+// The stream keeps the order, so commands of the same queue need not wait for the end.
+std::shared_ptr<Task> Event::release_followers(cl_int outcome, uint64_t point) {
+  std::vector<Dependent> followers;
+  {
+    const std::scoped_lock lock(runtime_mutex());
+    outcome_ = outcome;
+    point_ = point;
+    std::erase_if(dependents_, [&](const Dependent& dependent) {
+      if (dependent.event->queue_ == queue_)
+        followers.push_back(dependent);
+      return dependent.event->queue_ == queue_;
+    });
+    meet_dependency(followers, outcome);
+  }
+  return start(followers);
+}
+
 std::shared_ptr<Task> Event::end(cl_int status) {
+  command_.reset(); // Whoever sees the end may expect its buffers to be free.
   std::vector<Dependent> dependents;
   {
     const std::scoped_lock lock(runtime_mutex());
     advance(status);
     if (queue_)
       queue_->remove(*this);
+    if (is_watched_)
+      queue_->pipeline()->unwatch();
     dependents.swap(dependents_);
-    std::erase_if(dependents, [&](const Dependent& dependent) {
-      Event& event = *dependent.event;
-      event.is_doomed_ |= dependent.shares_failure && status < 0;
-      return --event.unmet_ != 0;
-    });
-    for (const Dependent& ready : dependents)
-      ready.event->advance(CL_SUBMITTED);
+    meet_dependency(dependents, status);
   }
   if (has_sleepers_)
     futex_wake_all(status_);
-  if (dependents.empty())
+  return start(dependents);
+}
+
+// Keeps those that are then ready.
+void Event::meet_dependency(std::vector<Dependent>& dependents, cl_int outcome) {
+  std::erase_if(dependents, [&](const Dependent& dependent) {
+    Event& event = *dependent.event;
+    event.is_doomed_ |= dependent.shares_failure && outcome < 0;
+    return --event.unmet_ != 0;
+  });
+  for (const Dependent& ready : dependents)
+    ready.event->advance(CL_SUBMITTED);
+}
+
+// Returns the first, for this thread to go on with.
+std::shared_ptr<Task> Event::start(std::vector<Dependent>& ready) {
+  if (ready.empty())
     return nullptr;
-  for (Dependent& ready : std::span(dependents).subspan(1))
-    ThreadPool::instance().post(std::move(ready.event));
-  return std::move(dependents.front().event);
+  for (Dependent& other : std::span(ready).subspan(1))
+    post(std::move(other.event));
+  return std::move(ready.front().event);
 }
 
 void Event::depend_on(Event& earlier, bool shares_failure) {
   if (earlier.has_ended()) {
     is_doomed_ |= shares_failure && earlier.status_ < 0;
+  } else if (earlier.point_ != 0 && earlier.queue_ == queue_) {
+    is_doomed_ |= shares_failure && earlier.outcome_ < 0;
   } else {
     earlier.dependents_.push_back({shared_from_this(), shares_failure});
     ++unmet_;
+    if (earlier.queue_ != queue_)
+      earlier.watch();
   }
 }
 
+void Event::watch() {
+  if (queue_ && queue_->pipeline() != nullptr && !has_ended() && !is_watched_.exchange(true))
+    queue_->pipeline()->watch();
+}
+
 void Event::advance(cl_int status) {
-  if (status >= 0 && times_[CL_QUEUED] != 0)
+  // A pipeline has stored the device's own times.
+  if (status >= 0 && times_[CL_QUEUED] != 0 && times_.at(status) == 0)
     times_.at(status) = now_ns();
   // The callbacks are posted first, so that a waiter who sees the status can catch up with them.
   // Each starts by taking the lock, and so finds the status stored.

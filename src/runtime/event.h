@@ -14,6 +14,7 @@
 
 namespace tenon::runtime {
 
+class Pipeline;
 class Queue;
 
 class Event final : public Task, public Counted<Event>, public _cl_event {
@@ -39,8 +40,11 @@ public:
   bool end_by_user(cl_int status);
   // Helps with its queue's work until the event has ended.
   void wait();
+  // Looks whether a device that works on its own has got to the end of it.
+  void poll();
 
 private:
+  friend class Pipeline;
   friend class Queue;
 
   struct Dependent {
@@ -50,11 +54,19 @@ private:
 
   std::shared_ptr<Task> run() override;
   const void* owner() const override { return queue_.get(); }
-  cl_int execute();
+  ThreadPool& pool() const override;
+  // Whether no thread of the host has anything left to do for it but wait.
+  bool is_out_of_hand() const { return has_ended() || point_ != 0; }
+  cl_int execute(Stream& stream);
+  cl_int report_failure() const;
+  std::shared_ptr<Task> release_followers(cl_int outcome, uint64_t point);
   std::shared_ptr<Task> end(cl_int status);
+  static std::shared_ptr<Task> start(std::vector<Dependent>& ready);
 
   // These need the runtime lock.
   void depend_on(Event& earlier, bool shares_failure);
+  void watch();
+  static void meet_dependency(std::vector<Dependent>& dependents, cl_int outcome);
   void advance(cl_int status);
   void post_due_callbacks(cl_int status);
 
@@ -65,10 +77,13 @@ private:
   std::atomic<cl_int> status_;
   std::atomic<bool> has_sleepers_ = false;
   std::atomic<bool> was_set_ = false;
+  std::atomic<uint64_t> point_ = 0; // Its end in a pipeline's stream, once it has been given to it.
+  std::atomic<bool> is_watched_ = false; // Something but a pipeline's own commands waits for it.
   std::array<uint64_t, CL_QUEUED + 1> times_{};
 
   // Under the runtime lock.
   uint32_t unmet_ = 0;
+  cl_int outcome_ = CL_COMPLETE; // Of giving it to a pipeline.
   bool is_doomed_ = false;
   bool follows_all_ = false; // It ends after all earlier commands of its queue.
   std::vector<Dependent> dependents_;

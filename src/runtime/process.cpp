@@ -139,6 +139,22 @@ void SerialThread::serve() {
   }
 }
 
+std::vector<uint32_t> allowed_cores() {
+  const CoreMask mask = process_cores();
+  std::vector<uint32_t> cores;
+  for (uint32_t core = 0; core < max_threads; ++core)
+    if (CPU_ISSET_S(core, sizeof mask, mask.data()))
+      cores.push_back(core);
+  return cores;
+}
+
+void pin_thread(const std::vector<uint32_t>& cores) {
+  CoreMask mask{};
+  for (const uint32_t core : cores)
+    CPU_SET_S(core, sizeof mask, mask.data());
+  sched_setaffinity(0, sizeof mask, mask.data());
+}
+
 uint32_t usable_cores() {
   const CoreMask mask = process_cores();
   uint64_t cores = std::max(1, CPU_COUNT_S(sizeof mask, mask.data()));

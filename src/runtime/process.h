@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <pthread.h>
 
@@ -68,6 +69,10 @@ private:
   bool started_ = false;
   pthread_t thread_{};
 };
+
+// The numbers of the cores in this process's affinity mask.
+std::vector<uint32_t> allowed_cores();
+void pin_thread(const std::vector<uint32_t>& cores);
 
 // What the affinity mask and the control groups leave to this process.
 uint32_t usable_cores();

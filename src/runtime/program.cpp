@@ -37,6 +37,12 @@ std::shared_ptr<const Module> read_binary(const Device& device, ByteView bytes) 
   }
 }
 
+// Finding races needs the work-items of a group on one thread.
+formats::CheckLevel check_level(const Device& device) {
+  const formats::CheckLevel wanted = environment().settings.check;
+  return device.info().is_host ? wanted : std::min(wanted, formats::CheckLevel::Bounds);
+}
+
 // Why the module cannot run without a compiler, if it cannot.
 std::optional<std::string> missing_code(const Device& device, const Module& module) {
   if (module.kind != BuildGoal::Executable)
@@ -54,7 +60,7 @@ std::optional<std::string> missing_code(const Device& device, const Module& modu
 
 // The compiler that generates code must be the one that worked out the ABI.
 BuildResult adapt_binary(const Device& device, const std::shared_ptr<const Module>& loaded) {
-  const bool has_our_checks = loaded->check == environment().settings.check;
+  const bool has_our_checks = loaded->check == check_level(device);
   if (!has_compiler()) {
     if (const auto problem = missing_code(device, *loaded))
       fail(CL_INVALID_BINARY, "{}, and there is no compiler: {} is missing", *problem,
@@ -64,8 +70,7 @@ BuildResult adapt_binary(const Device& device, const std::shared_ptr<const Modul
     return {Outcome::Success, "", loaded};
   }
   if (loaded->kind == BuildGoal::Executable && has_our_checks &&
-      loaded->compiler == compiler_identity() &&
-      loaded->features.extensions == device.info().features.extensions)
+      loaded->compiler == compiler_identity() && loaded->features == device.info().features)
     return {Outcome::Success, "", loaded};
 
   log(LogLevel::Info, "compiling a binary's module again");
@@ -79,6 +84,10 @@ bool has_writable_variables(const Module& module) {
   return std::ranges::any_of(module.abi.variables, [](const abi::Variable& variable) {
     return !variable.is_const && !variable.is_extern;
   });
+}
+
+std::string_view without_last_newline(std::string_view log) {
+  return log.substr(0, log.find_last_not_of('\n') + 1);
 }
 
 bool is_usable(const Program::State& state) {
@@ -95,6 +104,7 @@ formats::BuildRequest build_request(const Device& device, BuildGoal goal, std::s
   request.goal = goal;
   request.features = device.info().features;
   request.settings = environment().settings;
+  request.settings.check = check_level(device);
   return request;
 }
 
@@ -129,6 +139,28 @@ Program::Program(Context& context, std::vector<Device*> devices, std::optional<s
 Program::Program(Context& context, ByteView binary)
     : Program(context, {&context.device()}, std::nullopt) {
   load(context.device(), binary);
+}
+
+std::shared_ptr<Program> Program::from_spirv(Context& context, ByteView code) {
+  auto program = std::make_shared<Program>(context, context.devices(), std::nullopt);
+  program->spirv_.code.assign(code.begin(), code.end());
+  formats::InspectReply reply = cached_inspect({program->spirv_.code});
+  require(reply.outcome == Outcome::Success, CL_INVALID_VALUE, "{}",
+          without_last_newline(reply.log));
+  program->constants_ = std::move(reply.constants);
+  return program;
+}
+
+void Program::specialize(uint32_t id, ByteView value) {
+  require(!spirv_.code.empty(), CL_INVALID_PROGRAM, "the program was not made from SPIR-V");
+  const auto constant = std::ranges::find(constants_, id, &formats::SpecializationConstant::id);
+  require(constant != constants_.end(), CL_INVALID_SPEC_ID,
+          "the program has no specialization constant {}", id);
+  require(value.data() != nullptr && value.size() == constant->size, CL_INVALID_VALUE,
+          "specialization constant {} needs a value of {} bytes", id, constant->size);
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(spirv_.specializations, [&](const auto& earlier) { return earlier.id == id; });
+  spirv_.specializations.push_back({id, {value.begin(), value.end()}});
 }
 
 size_t Program::index_of(const Device& device) const {
@@ -195,7 +227,7 @@ void Program::run_builds(Devices devices, const std::string& options, FailureCod
     if (const auto twin = shareable.find(root); twin != shareable.end()) {
       next = twin->second;
     } else if (const cl_int code = run_build(*build, codes, make, next); code == CL_SUCCESS) {
-      if (source_ && !has_writable_variables(*next.module))
+      if (!build->loaded && !has_writable_variables(*next.module))
         shareable[root] = next;
     } else if (first_code == CL_SUCCESS) {
       first_code = code;
@@ -206,21 +238,24 @@ void Program::run_builds(Devices devices, const std::string& options, FailureCod
       build->binary.reset();
     std::swap(build->state, next);
   }
-  first_log.erase(first_log.find_last_not_of('\n') + 1);
-  require(first_code == CL_SUCCESS, first_code, "the build failed:\n{}", first_log);
+  require(first_code == CL_SUCCESS, first_code, "the build failed:\n{}",
+          without_last_newline(first_log));
 }
 
 formats::BuildRequest Program::source_request(const Device& device, BuildGoal goal,
                                               const std::string& options) const {
   require_compiler(CL_COMPILER_NOT_AVAILABLE);
   auto request = build_request(device, goal, options);
+  const std::scoped_lock lock(mutex_);
   if (source_)
     request.sources.push_back({std::string(source_name), *source_});
+  else
+    request.spirv.push_back(spirv_);
   return request;
 }
 
 void Program::build(Devices devices, const std::string& options) {
-  require(source_ || builds_.front().loaded, CL_INVALID_OPERATION,
+  require(has_input() || builds_.front().loaded, CL_INVALID_OPERATION,
           "the program came from clLinkProgram, so there is nothing to build");
   run_builds(devices, options, {CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE},
              [&](const Build& build) {
@@ -232,7 +267,7 @@ void Program::build(Devices devices, const std::string& options) {
 
 void Program::compile(Devices devices, const std::string& options,
                       const std::vector<formats::SourceFile>& headers) {
-  require(source_.has_value(), CL_INVALID_OPERATION, "the program has no source to compile");
+  require(has_input(), CL_INVALID_OPERATION, "the program has no source to compile");
   run_builds(devices, options, {CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE},
              [&](const Build& build) {
                auto request = source_request(*build.device, BuildGoal::Object, options);

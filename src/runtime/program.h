@@ -44,10 +44,16 @@ public:
   // Without source, it is for load() or link().
   Program(Context& context, std::vector<Device*> devices, std::optional<std::string> source);
   Program(Context& context, ByteView binary);
+  // Throws unless it is valid SPIR-V.
+  static std::shared_ptr<Program> from_spirv(Context& context, ByteView code);
 
   Context& context() const { return *context_; }
   const std::vector<Device*>& devices() const { return devices_; }
   const std::optional<std::string>& source() const { return source_; }
+  // Empty unless it was made from that.
+  ByteView spirv() const { return spirv_.code; }
+  // For later builds.
+  void specialize(uint32_t id, ByteView value);
   // Here and below, a sub-device that is not one of the program's stands for its parent.
   State state(const Device& device) const;
   State state() const { return state(*devices_.front()); }
@@ -91,6 +97,7 @@ private:
 
   using Make = FunctionRef<BuildResult(const Build&)>;
 
+  bool has_input() const { return source_ || !spirv_.code.empty(); }
   size_t index_of(const Device& device) const;
   std::vector<Build*> start_builds(Devices devices);
   void run_builds(Devices devices, const std::string& options, FailureCodes codes, Make make);
@@ -101,9 +108,11 @@ private:
   std::shared_ptr<Context> context_;
   std::vector<Device*> devices_;
   std::optional<std::string> source_;
+  std::vector<formats::SpecializationConstant> constants_;
   std::atomic<uint32_t> kernel_count_ = 0;
 
-  mutable std::mutex mutex_; // For the states and binaries.
+  mutable std::mutex mutex_; // For the states, binaries and specialisations.
+  formats::SpirvModule spirv_;
   std::vector<Build> builds_;
 };
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "runtime/lock.h"
+#include "runtime/pipeline.h"
 
 namespace tenon::runtime {
 namespace {
@@ -23,6 +24,8 @@ Queue::Queue(Context& context, Device& device, cl_command_queue_properties flags
       properties_(std::move(properties)) {
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, abandon_commands_after_fork);
+  if (auto stream = device.open_stream())
+    pipeline_ = Pipeline::create(std::move(stream));
   const std::scoped_lock lock(runtime_mutex());
   all_queues().insert(this);
 }
@@ -71,9 +74,9 @@ std::shared_ptr<Event> Queue::enqueue(cl_command_type type, std::unique_ptr<Comm
       event->advance(CL_SUBMITTED);
   }
   if (is_ready && runs_here)
-    ThreadPool::instance().work_until(event, this, [&] { return event->has_ended(); });
+    device_->workers().work_until(event, this, [&] { return event->is_out_of_hand(); });
   else if (is_ready)
-    ThreadPool::instance().post(event);
+    post(event);
   if (blocking)
     event->wait();
   return event;
@@ -99,6 +102,7 @@ void Queue::remove(Event& event) {
 // leaked: destroying them would call the application from within fork.
 void Queue::abandon_commands_after_fork() {
   static auto* const abandoned = new std::list<std::shared_ptr<Event>>;
+  static auto* const pipelines = new std::vector<std::shared_ptr<Pipeline>>;
   for (Queue* queue : all_queues()) {
     for (const auto& event : queue->unfinished_) {
       event->status_ = CL_OUT_OF_RESOURCES;
@@ -106,6 +110,8 @@ void Queue::abandon_commands_after_fork() {
     }
     abandoned->splice(abandoned->end(), queue->unfinished_);
     queue->barrier_ = nullptr;
+    if (queue->pipeline_) // The device itself refuses further commands.
+      pipelines->push_back(std::move(queue->pipeline_));
   }
 }
 

@@ -22,8 +22,8 @@ public:
 
   Context& context() const { return *context_; }
   Device& device() const { return *device_; }
-  // What its commands give their work to.
-  Stream& stream() const { return *device_; }
+  // Null unless the device works while the host goes on.
+  Pipeline* pipeline() const { return pipeline_.get(); }
   cl_command_queue_properties flags() const { return flags_; }
   const std::vector<cl_queue_properties>& properties() const { return properties_; }
   bool profiles() const { return (flags_ & CL_QUEUE_PROFILING_ENABLE) != 0; }
@@ -46,6 +46,7 @@ private:
 
   std::shared_ptr<Context> context_;
   std::shared_ptr<Device> device_;
+  std::shared_ptr<Pipeline> pipeline_;
   std::atomic<cl_command_queue_properties> flags_;
   std::vector<cl_queue_properties> properties_;
 

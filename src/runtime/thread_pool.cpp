@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include <sched.h>
 
@@ -36,6 +37,7 @@ constexpr int32_t owner_sleeps = 1 << 30;
 struct ThreadState {
   size_t home = 0; // The same stretch in every loop keeps its data in this core's cache.
   const void* owner = nullptr;
+  ThreadPool* pool = nullptr;
 };
 thread_local ThreadState this_thread;
 
@@ -56,10 +58,10 @@ private:
   uint64_t start_ = 0;
 };
 
-std::shared_ptr<Task> run(Task& task) {
-  this_thread.owner = task.owner();
-  return task.run();
-}
+struct TeamPools {
+  std::mutex mutex;
+  std::map<std::pair<std::vector<uint32_t>, bool>, std::unique_ptr<ThreadPool>> pools;
+};
 
 } // namespace
 
@@ -104,10 +106,27 @@ void ThreadPool::Board::wait_for_helpers() {
 }
 
 ThreadPool& ThreadPool::instance() {
+  return this_thread.pool != nullptr ? *this_thread.pool : whole();
+}
+
+ThreadPool& ThreadPool::whole() {
   return per_process<ThreadPool>();
 }
 
-ThreadPool::ThreadPool() : size_(static_cast<int32_t>(thread_count())), workers_(size_) {}
+ThreadPool::ThreadPool(uint32_t size, std::vector<uint32_t> cores)
+    : size_(static_cast<int32_t>(size)), cores_(std::move(cores)), workers_(size) {}
+
+// Returns the next task only if it is for this pool.
+std::shared_ptr<Task> ThreadPool::run(Task& task) {
+  this_thread.owner = task.owner();
+  ThreadPool* const outer = std::exchange(this_thread.pool, this);
+  std::shared_ptr<Task> next = task.run();
+  this_thread.pool = outer;
+  if (next)
+    if (ThreadPool& pool = next->pool(); &pool != this)
+      pool.post(std::exchange(next, nullptr));
+  return next;
+}
 
 void ThreadPool::post(std::shared_ptr<Task> task) {
   std::unique_lock lock(mutex_);
@@ -127,6 +146,11 @@ void ThreadPool::post(std::shared_ptr<Task> task) {
 void ThreadPool::work_until(std::shared_ptr<Task> first, const void* owner,
                             FunctionRef<bool()> done) {
   std::shared_ptr<Task> task = std::move(first);
+  if (!cores_.empty() && this_thread.pool != this) {
+    if (task)
+      post(std::move(task));
+    return;
+  }
   ++active_;
   for (Spinner spinner; !done();) {
     if (task && task->owner() != owner)
@@ -191,6 +215,8 @@ void ThreadPool::share(uint64_t count, uint64_t grain, FunctionRef<void(Chunks&)
 
 void ThreadPool::serve(size_t index) {
   this_thread.home = index + 1;
+  if (!cores_.empty())
+    pin_thread(cores_);
   Worker& self = workers_[index];
   while (true) {
     for (Spinner spinner; true;) {
@@ -309,6 +335,20 @@ bool ThreadPool::wake_one(std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   worker->alarm.notify_one();
   return true;
+}
+
+ThreadPool& Team::pool() const {
+  auto& all = per_process<TeamPools>();
+  if (source_ != &all) {
+    const std::scoped_lock lock(all.mutex);
+    auto& pool = all.pools[{members_, is_pinned_}];
+    if (!pool)
+      pool = std::make_unique<ThreadPool>(members_.size(),
+                                          is_pinned_ ? members_ : std::vector<uint32_t>());
+    pool_ = pool.get();
+    source_ = &all;
+  }
+  return *pool_;
 }
 
 } // namespace tenon::runtime

@@ -23,6 +23,8 @@ namespace tenon::runtime {
 // TENON_THREADS, or the cores that this process may use.
 uint32_t thread_count();
 
+class ThreadPool;
+
 class Task {
 public:
   virtual ~Task() = default;
@@ -31,6 +33,7 @@ public:
   virtual std::shared_ptr<Task> run() = 0;
   // A waiting host thread helps with the tasks of one owner only.
   virtual const void* owner() const = 0;
+  virtual ThreadPool& pool() const = 0;
 };
 
 struct Chunk {
@@ -62,9 +65,12 @@ private:
 
 class ThreadPool {
 public:
+  // That of the task which this thread is running, or else the whole machine's.
   static ThreadPool& instance();
+  static ThreadPool& whole();
 
-  ThreadPool();
+  // Given `cores`, only its own workers do its work, and only there.
+  explicit ThreadPool(uint32_t size = thread_count(), std::vector<uint32_t> cores = {});
 
   // Has a worker run the task, unless a thread that waits for its owner comes first.
   void post(std::shared_ptr<Task> task);
@@ -99,6 +105,7 @@ private:
     bool awake = false;
   };
 
+  std::shared_ptr<Task> run(Task& task);
   void serve(size_t index);
   bool find_work_as_worker();
   std::shared_ptr<Task> take_task(const void* owner);
@@ -109,6 +116,7 @@ private:
   bool wake_one(std::unique_lock<std::mutex>& lock);
 
   const int32_t size_;
+  const std::vector<uint32_t> cores_;
   std::array<Board, 64> boards_{};
   alignas(128) std::atomic<uint64_t> used_boards_ = 0; // A bit for each.
   std::atomic<size_t> task_count_ = 0;
@@ -117,6 +125,27 @@ private:
   alignas(128) std::mutex mutex_;
   std::deque<std::shared_ptr<Task>> tasks_;
   std::vector<Worker> workers_;
+};
+
+inline void post(std::shared_ptr<Task> task) {
+  ThreadPool& pool = task->pool();
+  pool.post(std::move(task));
+}
+
+// A pool for a part of the machine. Pools are never destroyed, so equal teams share one.
+class Team {
+public:
+  // One worker for each member, which is a core's number if the team `is_pinned`.
+  Team(std::vector<uint32_t> members, bool is_pinned)
+      : members_(std::move(members)), is_pinned_(is_pinned) {}
+
+  ThreadPool& pool() const;
+
+private:
+  std::vector<uint32_t> members_;
+  bool is_pinned_;
+  mutable std::atomic<ThreadPool*> pool_ = nullptr;
+  mutable std::atomic<const void*> source_ = nullptr; // Of `pool_`; a forked child has another.
 };
 
 } // namespace tenon::runtime

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <future>
+#include <thread>
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -12,6 +14,7 @@
 
 #include "devices/cpu/code.h"
 #include "fixture.h"
+#include "runtime/process.h"
 
 namespace {
 
@@ -125,14 +128,48 @@ TEST_F(Guest, ReplacesAHelperThatDied) {
   EXPECT_TRUE(builds_and_runs());
 }
 
+TEST_F(Guest, AsksAgainIfAnIdleHelperIsKilledBeforeItReads) {
+  new_kernel(step_source);
+  const pid_t helper = children().at(0);
+  kill(helper, SIGSTOP);
+  const std::jthread killer([helper] {
+    usleep(50'000);
+    kill(helper, SIGKILL);
+  });
+  EXPECT_TRUE(builds_and_runs());
+}
+
+TEST(Threads, DoNotInheritThePinningOfTheThreadThatStartsThem) {
+  using namespace tenon::runtime;
+  const std::vector<uint32_t> cores = allowed_cores();
+  if (cores.size() < 2)
+    GTEST_SKIP() << "there is only one core";
+  std::promise<int> count;
+  const std::jthread pinned([&] {
+    pin_thread({cores.front()});
+    start_thread("worker", [&] {
+      cpu_set_t mask;
+      sched_getaffinity(0, sizeof mask, &mask);
+      count.set_value(CPU_COUNT(&mask));
+    });
+  });
+  EXPECT_EQ(count.get_future().get(), cores.size());
+}
+
 TEST_F(Guest, BothSidesOfAForkGoOn) {
   ASSERT_TRUE(builds_and_runs());
+  const bool is_cpu =
+      info<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
   cl_event gate = new_user_event();
   cl_event pending = nullptr;
   ASSERT_OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, &pending));
   const pid_t child = fork();
   if (child == 0)
-    _exit(status_of(pending) < 0 && builds_and_runs() ? 0 : 1);
+    _exit(status_of(pending) < 0 &&
+                  (is_cpu ? builds_and_runs()
+                          : clCreateCommandQueue(context, device, 0, nullptr) == nullptr)
+              ? 0
+              : 1);
   ASSERT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
   EXPECT_TRUE(builds_and_runs());
   EXPECT_EQ(status_of(own(pending, clReleaseEvent)), CL_COMPLETE);

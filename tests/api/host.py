@@ -3,7 +3,8 @@
 The job has `source` or `binary` (a path), and optionally `options`, `save` (a path for the binary)
 and `launches`. A launch is [global size, local size or null, integer arguments...]; the kernel `k`
 takes a buffer of 64 ints first. With `until_told`, the launches repeat until that text is in
-stderr, which must be a file. The last line of output is the result, as JSON.
+stderr, which must be a file. `overwrite` names a file to change once the driver has started. The
+last line of output is the result, as JSON.
 """
 
 import ctypes
@@ -81,6 +82,8 @@ def run(job, result):
     check(cl.clGetPlatformIDs(1, ctypes.byref(platform), None))
     check(cl.clGetDeviceIDs(platform, Size(CL_DEVICE_TYPE_DEFAULT), 1, ctypes.byref(device), None))
     result["profile"] = text(cl.clGetDeviceInfo, device, CL_DEVICE_PROFILE)
+    if "overwrite" in job:
+        Path(job["overwrite"]).write_text("something else")
     context = create("clCreateContext", None, 1, ctypes.byref(device), None, None)
     queue = create("clCreateCommandQueue", context, device, Size(0))
     kernel = create("clCreateKernel", build(job, context, device, result), b"k")
@@ -97,6 +100,7 @@ def run(job, result):
             cl.clEnqueueNDRangeKernel(queue, kernel, 1, None, *sizes, 0, None, ctypes.byref(event))
         )
         result["waits"].append(cl.clWaitForEvents(1, ctypes.byref(event)))
+    check(cl.clEnqueueReadBuffer(queue, buffer, 1, Size(0), Size(256), data, 0, None, None))
     result["data"] = list(data)
 
 

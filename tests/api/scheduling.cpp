@@ -21,7 +21,7 @@ TEST(Groups, AnyRangeGetsALegalSize) {
     for (uint64_t& size : std::span(range).first(1 + random() % 3))
       size = (1 + random() % (2U << random() % 12)) << random() % 8;
     const uint32_t threads = 1U << random() % 8;
-    const abi::Extent group = choose_group(range, threads);
+    const abi::Extent group = choose_group(range, threads, 8192);
     const abi::Extent tile = choose_tile(range, {.width = 1U << random() % 8}, threads);
     for (size_t d = 0; d < 3; ++d) {
       ASSERT_EQ(range[d] % group[d], 0U);
@@ -33,8 +33,8 @@ TEST(Groups, AnyRangeGetsALegalSize) {
 }
 
 TEST(Groups, RowsAreWholeVectors) {
-  EXPECT_EQ(choose_group({1920, 1080, 1}, 8)[0], 192U);
-  EXPECT_EQ(choose_group({10'000'000, 1, 1}, 8)[0], 128U);
+  EXPECT_EQ(choose_group({1920, 1080, 1}, 8, 8192)[0], 192U);
+  EXPECT_EQ(choose_group({10'000'000, 1, 1}, 8, 8192)[0], 128U);
   EXPECT_EQ(choose_tile({10'007, 1, 1}, {.width = 16}, 2)[0] % 64, 0U);
 }
 

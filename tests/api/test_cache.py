@@ -41,6 +41,20 @@ def test_included_files_are_watched(host, tmp_path):
         assert not host(**job).compiled
 
 
+def test_a_header_that_becomes_a_folder_no_longer_hides_another(host, tmp_path):
+    job = {"source": '#include "value.h"\n' + SOURCE, "options": "-I first -I second"}
+    for value, folder in enumerate(("first", "second"), 1):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "value.h").write_text(f"#define VALUE {value}")
+    assert host(**job).data[0] == 1
+    (tmp_path / "first/value.h").unlink()
+    (tmp_path / "first/value.h").mkdir()
+    assert host(**job).data[0] == 2
+    (tmp_path / "first/value.h").rmdir()
+    (tmp_path / "first/value.h").write_text("#define VALUE 3")
+    assert host(**job).data[0] == 3
+
+
 @pytest.mark.parametrize(
     "damage",
     [

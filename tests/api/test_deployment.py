@@ -51,6 +51,14 @@ def test_building_source_names_the_missing_file(host, alone):
     assert str(alone.with_name("tenon-compiler")) in result.log
 
 
+def test_a_compiler_that_is_replaced_under_a_live_host_is_refused(host, alone):
+    stand_in = alone.with_name("tenon-compiler")
+    stand_in.write_text("the first")
+    result = host(source="kernel void k() {}", overwrite=stand_in, OCL_ICD_VENDORS=alone)
+    assert result.status == CL_BUILD_PROGRAM_FAILURE
+    assert "has been replaced" in result.log
+
+
 def test_the_compilers_death_is_a_build_error(host, alone):
     stand_in = alone.with_name("tenon-compiler")
     stand_in.write_text("#!/bin/sh\nkill -KILL $$\n")

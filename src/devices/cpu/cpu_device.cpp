@@ -1,7 +1,9 @@
 #include "devices/cpu/cpu_device.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
+#include <numeric>
 
 #include <unistd.h>
 
@@ -9,29 +11,23 @@
 #include "devices/cpu/cpu_kernel.h"
 #include "devices/cpu/machine.h"
 #include "devices/cpu/memory.h"
+#include "devices/cpu/topology.h"
+#include "formats/digest.h"
 #include "runtime/environment.h"
+#include "runtime/features.h"
+#include "runtime/host_copy.h"
 #include "runtime/process.h"
 #include "runtime/thread_pool.h"
 
 namespace tenon::devices::cpu {
 namespace {
 
+using runtime::Units;
+
 formats::Features language_features() {
-  return {{"cl_khr_byte_addressable_store", "cl_khr_fp16", "cl_khr_fp64",
-           "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
-           "cl_khr_local_int32_base_atomics", "cl_khr_local_int32_extended_atomics",
-           "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics", "cl_ext_float_atomics",
-           "cl_khr_extended_bit_ops", "cl_khr_integer_dot_product", "cl_tenon_allocation_metadata",
-           "cl_tenon_named_allocations"},
-          {"__opencl_c_int64", "__opencl_c_fp64", "__opencl_c_program_scope_global_variables",
-           "__opencl_c_atomic_order_acq_rel", "__opencl_c_atomic_order_seq_cst",
-           "__opencl_c_atomic_scope_device", "__opencl_c_atomic_scope_all_devices",
-           "__opencl_c_ext_fp32_global_atomic_add", "__opencl_c_ext_fp32_global_atomic_min_max",
-           "__opencl_c_ext_fp32_local_atomic_add", "__opencl_c_ext_fp32_local_atomic_min_max",
-           "__opencl_c_ext_fp64_global_atomic_add", "__opencl_c_ext_fp64_global_atomic_min_max",
-           "__opencl_c_ext_fp64_local_atomic_add", "__opencl_c_ext_fp64_local_atomic_min_max",
-           "__opencl_c_integer_dot_product_input_4x8bit",
-           "__opencl_c_integer_dot_product_input_4x8bit_packed"}};
+  formats::Features features = runtime::common_features();
+  features.max_group_size = abi::cpu_max_group_size;
+  return features;
 }
 
 runtime::DeviceInfo describe_machine() {
@@ -65,8 +61,37 @@ runtime::DeviceInfo describe_machine() {
   };
 }
 
+// Empty where a quota or TENON_THREADS decides how many units there are: none has a core of its
+// own.
+const std::vector<uint32_t>& cores_of_units() {
+  static const auto* const cores = [] {
+    auto* allowed = new std::vector(runtime::allowed_cores());
+    if (allowed->size() != runtime::thread_count())
+      allowed->clear();
+    return allowed;
+  }();
+  return *cores;
+}
+
 class CpuDevice final : public runtime::Device {
 public:
+  CpuDevice() : info_(describe_machine()), units_(info_.compute_units) {
+    std::iota(units_.begin(), units_.end(), 0);
+  }
+
+  CpuDevice(CpuDevice& parent, const Units& chosen, std::vector<cl_device_partition_property> how)
+      : Device(parent.shared_from_this()), info_(parent.info_) {
+    const std::vector<uint32_t>& cores = cores_of_units();
+    std::vector<uint32_t> members;
+    for (const uint32_t unit : chosen) {
+      units_.push_back(parent.units_.at(unit));
+      members.push_back(cores.empty() ? units_.back() : cores[units_.back()]);
+    }
+    team_.emplace(std::move(members), !cores.empty());
+    info_.compute_units = units_.size();
+    info_.partition = std::move(how);
+  }
+
   const runtime::DeviceInfo& info() const override { return info_; }
 
   runtime::DeviceDetails details() const override {
@@ -80,7 +105,36 @@ public:
     }
     const long cache =
         std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 0L});
-    return {static_cast<cl_uint>(megahertz), static_cast<uint64_t>(cache), 64};
+    const formats::Digest identity = formats::digest_of(
+        {formats::bytes_of(machine().identity),
+         formats::bytes_of(parent() != nullptr ? fmt::format("{}", fmt::join(units_, ",")) : "")});
+    return {static_cast<cl_uint>(megahertz), static_cast<uint64_t>(cache), 64, false,
+            std::bit_cast<std::array<uint8_t, 16>>(identity)};
+  }
+
+  runtime::ThreadPool& workers() const override {
+    return team_ ? team_->pool() : runtime::ThreadPool::whole();
+  }
+
+  std::vector<Units> neighbours(cl_device_affinity_domain domain) const override {
+    const std::vector<uint32_t>& cores = cores_of_units();
+    std::vector<std::string> names;
+    std::vector<Units> groups;
+    for (uint32_t unit = 0; unit < units_.size() && !cores.empty(); ++unit) {
+      const std::string name = domain_of(cores[units_[unit]], domain);
+      const size_t group = std::ranges::find(names, name) - names.begin();
+      if (group == names.size()) {
+        names.push_back(name);
+        groups.emplace_back();
+      }
+      groups[group].push_back(unit);
+    }
+    return groups;
+  }
+
+  std::shared_ptr<Device>
+  create_part(const Units& units, const std::vector<cl_device_partition_property>& how) override {
+    return std::make_shared<CpuDevice>(*this, units, how);
   }
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
@@ -96,7 +150,7 @@ public:
   }
 
   void fill(uint8_t* first, uint64_t size, ByteView pattern) override {
-    fill_bytes(first, size, pattern);
+    runtime::fill_bytes(first, size, pattern);
   }
 
   bool can_run(const formats::NativeImage& image) const override { return cpu::can_run(image); }
@@ -107,13 +161,15 @@ public:
   }
 
 private:
-  runtime::DeviceInfo info_ = describe_machine();
+  runtime::DeviceInfo info_;
+  Units units_; // By their numbers in the root.
+  std::optional<runtime::Team> team_;
 };
 
 } // namespace
 
-std::shared_ptr<runtime::Device> create_device() {
-  return std::make_shared<CpuDevice>();
+std::vector<std::shared_ptr<runtime::Device>> create_devices() {
+  return {std::make_shared<CpuDevice>()};
 }
 
 } // namespace tenon::devices::cpu

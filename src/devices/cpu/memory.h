@@ -1,4 +1,4 @@
-// Buffers in the host's memory, and moving their bytes on several threads.
+// Buffers in the host's memory.
 #pragma once
 
 #include <cstdint>
@@ -27,9 +27,5 @@ private:
 inline constexpr uint64_t page_size = 4096;
 
 std::unique_ptr<runtime::Memory> allocate_memory(uint64_t size);
-
-void copy_box(const runtime::Box& to, const runtime::Box& from, const abi::Extent& size);
-// The pattern's size is a power of two, at most 128, and divides `size`.
-void fill_bytes(uint8_t* first, uint64_t size, ByteView pattern);
 
 } // namespace tenon::devices::cpu

@@ -19,8 +19,6 @@ struct Grid {
 
 class GpuDispatch : public runtime::Dispatch {
 public:
-  explicit GpuDispatch(Gpu& gpu) : gpu_(gpu) {}
-
   // Calls `start` for each grid of one run, in order. The GPU is current. The functions stay
   // loaded for as long as the dispatch lives.
   virtual void for_each_grid(ByteView argument_block,
@@ -28,11 +26,8 @@ public:
   // Called before it is put into a graph, which runs it often and never asks again.
   virtual void expect_many_runs() const {}
 
-  bool is_brief() const final { return true; } // Starting it is.
-  void run(ByteView argument_block) const final;
-
-private:
-  Gpu& gpu_;
+  bool is_brief() const final { return true; }   // Starting it is.
+  void run(ByteView argument_block) const final; // Throws: it needs a stream.
 };
 
 } // namespace tenon::devices::cuda

@@ -44,15 +44,19 @@ const Driver& driver() {
   return functions;
 }
 
-void refuse(Result result, std::string_view action) {
+std::string explain(Result result) {
   const char* name = nullptr;
   const char* text = nullptr;
   functions.error_name(result, &name);
   functions.error_text(result, &text);
+  return name != nullptr && text != nullptr ? fmt::format("{} ({})", text, name)
+                                            : fmt::format("error {}", static_cast<int>(result));
+}
+
+void refuse(Result result, std::string_view action) {
   runtime::fail(result == Result::OutOfMemory ? CL_MEM_OBJECT_ALLOCATION_FAILURE
                                               : CL_OUT_OF_RESOURCES,
-                "cannot {}: {} ({})", action, text != nullptr ? text : "unknown error",
-                name != nullptr ? name : std::to_string(static_cast<int>(result)));
+                "cannot {}: {}", action, explain(result));
 }
 
 } // namespace tenon::devices::cuda

@@ -2,8 +2,10 @@
 // toolkit. The library is opened at run time.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "runtime/opencl.h"
@@ -31,11 +33,21 @@ enum class Result : int { // NOLINT(performance-enum-size)
 // CUDA_KERNEL_NODE_PARAMS, version 1.
 struct KernelNode {
   FunctionHandle function;
-  unsigned grid[3];
-  unsigned block[3];
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
   unsigned shared_bytes;
   void** parameters;
   void** extra;
+};
+
+// CUDA_MEMSET_NODE_PARAMS.
+struct FillNode {
+  Address first;
+  size_t pitch;
+  unsigned value;
+  unsigned unit; // 1, 2 or 4 bytes.
+  size_t count;
+  size_t rows;
 };
 
 // CUDA_MEMCPY3D.
@@ -103,7 +115,6 @@ struct Access {
   X(free, cuMemFree_v2, Address)                                                                   \
   X(host_allocate, cuMemHostAlloc, Address*, size_t, unsigned)                                     \
   X(host_free, cuMemFreeHost, void*)                                                               \
-  X(granularity, cuMemGetAllocationGranularity, size_t*, const AllocationProperties*, int)         \
   X(address_reserve, cuMemAddressReserve, Address*, size_t, size_t, Address, uint64_t)             \
   X(address_free, cuMemAddressFree, Address, size_t)                                               \
   X(physical_create, cuMemCreate, uint64_t*, size_t, const AllocationProperties*, uint64_t)        \
@@ -114,6 +125,7 @@ struct Access {
   X(copy, cuMemcpyAsync, Address, Address, size_t, StreamHandle)                                   \
   X(copy_3d, cuMemcpy3DAsync_v2, const Copy3d*, StreamHandle)                                      \
   X(set_8, cuMemsetD8Async, Address, unsigned char, size_t, StreamHandle)                          \
+  X(set_16, cuMemsetD16Async, Address, unsigned short, size_t, StreamHandle)                       \
   X(set_32, cuMemsetD32Async, Address, unsigned, size_t, StreamHandle)                             \
   X(stream_create, cuStreamCreate, StreamHandle*, unsigned)                                        \
   X(stream_destroy, cuStreamDestroy_v2, StreamHandle)                                              \
@@ -125,6 +137,13 @@ struct Access {
   X(event_query, cuEventQuery, EventHandle)                                                        \
   X(event_wait, cuEventSynchronize, EventHandle)                                                   \
   X(event_elapsed, cuEventElapsedTime, float*, EventHandle, EventHandle)                           \
+  X(graph_create, cuGraphCreate, GraphHandle*, unsigned)                                           \
+  X(graph_add_kernel, cuGraphAddKernelNode, NodeHandle*, GraphHandle, const NodeHandle*, size_t,   \
+    const KernelNode*)                                                                             \
+  X(graph_add_copy, cuGraphAddMemcpyNode, NodeHandle*, GraphHandle, const NodeHandle*, size_t,     \
+    const Copy3d*, ContextHandle)                                                                  \
+  X(graph_add_fill, cuGraphAddMemsetNode, NodeHandle*, GraphHandle, const NodeHandle*, size_t,     \
+    const FillNode*, ContextHandle)                                                                \
   X(graph_destroy, cuGraphDestroy, GraphHandle)                                                    \
   X(graph_instantiate, cuGraphInstantiateWithFlags, GraphExecHandle*, GraphHandle, uint64_t)       \
   X(graph_launch, cuGraphLaunch, GraphExecHandle, StreamHandle)                                    \
@@ -143,6 +162,7 @@ bool open_driver();
 // Only after open_driver().
 const Driver& driver();
 
+std::string explain(Result result);
 [[noreturn]] void refuse(Result result, std::string_view action);
 
 // Throws "cannot ACTION: the driver's reason".

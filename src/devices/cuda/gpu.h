@@ -38,8 +38,11 @@ public:
   uint32_t attribute(Attribute name) const;
   uint32_t architecture() const { return architecture_; } // 90 for sm_90.
 
-  // While it lives, this thread's calls of the driver go to the GPU. The first one creates the
-  // context. A context that the host had made current is put back.
+  // Creates it the first time.
+  ContextHandle context();
+
+  // While it lives, this thread's calls of the driver go to the GPU. A context that the host had
+  // made current is put back.
   class Scope {
   public:
     explicit Scope(Gpu& gpu);
@@ -60,8 +63,6 @@ public:
   };
 
 private:
-  ContextHandle context();
-
   int ordinal_;
   int handle_ = 0;
   uint32_t architecture_;

@@ -1,0 +1,14 @@
+// Which cores share a cache or a memory.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/opencl.h"
+
+namespace tenon::devices::cpu {
+
+// The same for all cores that share one instance of the domain; empty if Linux does not say.
+std::string domain_of(uint32_t core, cl_device_affinity_domain domain);
+
+} // namespace tenon::devices::cpu

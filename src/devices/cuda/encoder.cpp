@@ -1,0 +1,105 @@
+#include "devices/cuda/encoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "devices/cuda/dispatch.h"
+#include "runtime/host_copy.h"
+
+namespace tenon::devices::cuda {
+namespace {
+
+using runtime::Box;
+
+// Every GPU takes rows and pitches of this many bytes.
+constexpr uint64_t longest_row = uint64_t{1} << 30;
+constexpr unsigned unified_address = 4;
+
+Copy3d::End end_of(uint8_t* first, uint64_t pitch, uint64_t height) {
+  return {.memory_type = unified_address, .device = first, .pitch = pitch, .height = height};
+}
+
+// The shortest part of the pattern that repeats.
+ByteView period_of(ByteView pattern) {
+  while (pattern.size() > 1 &&
+         std::ranges::equal(pattern.first(pattern.size() / 2), pattern.last(pattern.size() / 2)))
+    pattern = pattern.first(pattern.size() / 2);
+  return pattern;
+}
+
+} // namespace
+
+void Encoder::encode_run(uint8_t* to, uint8_t* from, uint64_t size) {
+  for (uint64_t done = 0; done < size; done += longest_row) {
+    const uint64_t bytes = std::min(size - done, longest_row);
+    emit(Copy3d{end_of(from + done, bytes, 1), end_of(to + done, bytes, 1), {bytes, 1, 1}});
+  }
+}
+
+void Encoder::encode_copy(Box to, Box from, abi::Extent size) {
+  if (is_dense(to, size) && is_dense(from, size)) {
+    if (to.first != from.first)
+      encode_run(to.first, from.first, size[0] * size[1] * size[2]);
+    return;
+  }
+  if (size[1] == 1) {
+    size = {size[0], size[2], 1};
+    to.row_pitch = to.slice_pitch;
+    from.row_pitch = from.slice_pitch;
+  }
+  // The driver measures a slice in rows.
+  const auto takes_rows = [&](const Box& box) {
+    return box.row_pitch >= size[0] && box.row_pitch <= longest_row;
+  };
+  const auto takes_slices = [&](const Box& box) {
+    return takes_rows(box) && box.slice_pitch % box.row_pitch == 0 &&
+           box.slice_pitch / box.row_pitch >= size[1];
+  };
+  const uint64_t depth = takes_slices(to) && takes_slices(from) ? size[2] : 1;
+  for (uint64_t z = 0; z < size[2]; z += depth) {
+    const auto slice = [&](const Box& box) {
+      return end_of(box.first + z * box.slice_pitch, box.row_pitch,
+                    depth > 1 ? box.slice_pitch / box.row_pitch : size[1]);
+    };
+    if (takes_rows(to) && takes_rows(from))
+      emit(Copy3d{slice(from), slice(to), {size[0], size[1], depth}});
+    else
+      for (uint64_t y = 0; y < size[1]; ++y)
+        encode_run(slice(to).device + y * to.row_pitch, slice(from).device + y * from.row_pitch,
+                   size[0]);
+  }
+}
+
+// The driver repeats up to four aligned bytes. A longer pattern is set once, and then doubled.
+void Encoder::encode_fill(uint8_t* first, uint64_t size, ByteView pattern) {
+  if (size == 0)
+    return;
+  pattern = period_of(pattern);
+  unsigned unit = 4;
+  while (unit > pattern.size() || reinterpret_cast<uintptr_t>(first) % unit != 0)
+    unit /= 2;
+  const uint64_t count = unit == pattern.size() ? size / unit : 1;
+  for (size_t at = 0; at < pattern.size(); at += unit) {
+    unsigned value = 0;
+    std::memcpy(&value, &pattern[at], unit);
+    emit(FillNode{first + at, 0, value, unit, count, 1});
+  }
+  for (uint64_t done = count * pattern.size(); done < size; done *= 2)
+    encode_run(first + done, first, std::min(done, size - done));
+}
+
+void Encoder::encode_launch(const runtime::Dispatch& dispatch, ByteView argument_block) {
+  static_cast<const GpuDispatch&>(dispatch).for_each_grid(argument_block, [&](const Grid& grid) {
+    // CU_LAUNCH_PARAM_BUFFER_POINTER and CU_LAUNCH_PARAM_BUFFER_SIZE, with their values.
+    size_t size = grid.parameters.size();
+    // NOLINTBEGIN(performance-no-int-to-ptr)
+    std::array<void*, 5> extra{reinterpret_cast<void*>(1),
+                               const_cast<uint8_t*>(grid.parameters.data()),
+                               reinterpret_cast<void*>(2), &size, nullptr};
+    // NOLINTEND(performance-no-int-to-ptr)
+    emit(KernelNode{grid.function, grid.blocks, grid.threads, grid.shared_bytes, nullptr,
+                    size != 0 ? extra.data() : nullptr});
+  });
+}
+
+} // namespace tenon::devices::cuda

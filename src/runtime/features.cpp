@@ -1,0 +1,47 @@
+#include "runtime/features.h"
+
+namespace tenon::runtime {
+
+formats::Features common_features() {
+  formats::Features features;
+  features.extensions = {
+      "cl_khr_byte_addressable_store",
+      "cl_khr_fp16",
+      "cl_khr_fp64",
+      "cl_khr_global_int32_base_atomics",
+      "cl_khr_global_int32_extended_atomics",
+      "cl_khr_local_int32_base_atomics",
+      "cl_khr_local_int32_extended_atomics",
+      "cl_khr_int64_base_atomics",
+      "cl_khr_int64_extended_atomics",
+      "cl_ext_float_atomics",
+      "cl_khr_extended_bit_ops",
+      "cl_khr_integer_dot_product",
+      "cl_ext_cxx_for_opencl",
+      "cl_tenon_allocation_metadata",
+      "cl_tenon_named_allocations",
+  };
+  features.c_features = {
+      "__opencl_c_int64",
+      "__opencl_c_fp64",
+      "__opencl_c_generic_address_space",
+      "__opencl_c_program_scope_global_variables",
+      "__opencl_c_atomic_order_acq_rel",
+      "__opencl_c_atomic_order_seq_cst",
+      "__opencl_c_atomic_scope_device",
+      "__opencl_c_atomic_scope_all_devices",
+      "__opencl_c_ext_fp32_global_atomic_add",
+      "__opencl_c_ext_fp32_global_atomic_min_max",
+      "__opencl_c_ext_fp32_local_atomic_add",
+      "__opencl_c_ext_fp32_local_atomic_min_max",
+      "__opencl_c_ext_fp64_global_atomic_add",
+      "__opencl_c_ext_fp64_global_atomic_min_max",
+      "__opencl_c_ext_fp64_local_atomic_add",
+      "__opencl_c_ext_fp64_local_atomic_min_max",
+      "__opencl_c_integer_dot_product_input_4x8bit",
+      "__opencl_c_integer_dot_product_input_4x8bit_packed",
+  };
+  return features;
+}
+
+} // namespace tenon::runtime

@@ -1,0 +1,75 @@
+#include "runtime/host_copy.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/thread_pool.h"
+
+namespace tenon::runtime {
+namespace {
+
+// A transfer is shared out in pieces of this size.
+constexpr uint64_t piece_bytes = uint64_t{256} << 10;
+
+// Calls `body` for stretches of `count` things that have `bytes` each.
+template <class Body>
+void in_pieces(uint64_t count, uint64_t bytes, const Body& body) {
+  if (count * bytes < 2 * piece_bytes)
+    return body(0, count);
+  const uint64_t step = divide_up(piece_bytes, bytes);
+  ThreadPool::instance().share(divide_up(count, step), 1, [&](Chunks& chunks) {
+    while (const auto chunk = chunks.next())
+      body(chunk->first * step, std::min(count, (chunk->first + chunk->count) * step));
+  });
+}
+
+} // namespace
+
+bool is_dense(const Box& box, const abi::Extent& size) {
+  return (size[1] == 1 || box.row_pitch == size[0]) &&
+         (size[2] == 1 || box.slice_pitch == size[0] * size[1]);
+}
+
+void copy_box(const Box& to, const Box& from, const abi::Extent& size) {
+  if (is_dense(to, size) && is_dense(from, size)) {
+    const uint64_t bytes = size[0] * size[1] * size[2];
+    // A program may read a buffer back into the very memory that it is made of.
+    if (to.first == from.first || bytes == 0)
+      return;
+    if (std::less()(to.first, from.first + bytes) && std::less()(from.first, to.first + bytes))
+      std::memmove(to.first, from.first, bytes);
+    else
+      in_pieces(bytes, 1, [&](uint64_t first, uint64_t end) {
+        std::memcpy(to.first + first, from.first + first, end - first);
+      });
+    return;
+  }
+  in_pieces(size[1] * size[2], size[0], [&](uint64_t first, uint64_t end) {
+    for (uint64_t row = first; row < end; ++row) {
+      const uint64_t y = row % size[1];
+      const uint64_t z = row / size[1];
+      std::memmove(to.first + y * to.row_pitch + z * to.slice_pitch,
+                   from.first + y * from.row_pitch + z * from.slice_pitch, size[0]);
+    }
+  });
+}
+
+void fill_bytes(uint8_t* first, uint64_t size, ByteView pattern) {
+  const bool is_one_byte = std::ranges::count(pattern, pattern[0]) == std::ssize(pattern);
+  std::array<uint8_t, abi::base_alignment> line{};
+  for (size_t i = 0; i < line.size(); ++i)
+    line[i] = pattern[i & (pattern.size() - 1)];
+  in_pieces(size, 1, [&](uint64_t at, uint64_t end) {
+    if (is_one_byte) {
+      std::memset(first + at, pattern[0], end - at);
+      return;
+    }
+    const auto repeated = line; // A copy that the stores cannot alias stays in registers.
+    uint8_t* const start = first;
+    for (; end - at >= repeated.size(); at += repeated.size())
+      std::memcpy(start + at, repeated.data(), repeated.size());
+    std::memcpy(start + at, repeated.data(), end - at);
+  });
+}
+
+} // namespace tenon::runtime

@@ -1,0 +1,222 @@
+#include "runtime/pipeline.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+
+#include <sched.h>
+
+#include "runtime/error.h"
+#include "runtime/process.h"
+
+namespace tenon::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A stream that never runs dry must still let go of its commands.
+constexpr uint32_t most_unfenced = 128;
+
+// The watcher spins for this long after a watched pipeline has called it, and then takes naps.
+constexpr uint64_t spin_ns = 500'000;
+constexpr auto watched_nap = 50us;
+constexpr auto unwatched_nap = 2ms;
+// It stays up for this long without work, so that the next command need not wake it.
+constexpr uint64_t linger_ns = 200'000'000;
+
+class Watcher {
+public:
+  void add(const std::shared_ptr<Pipeline>& pipeline) {
+    const std::scoped_lock lock(mutex_);
+    if (!has_started_) {
+      start_thread("tenon watcher", [this] { serve(); });
+      // This runs before the exit handlers of a device's own driver, which was started earlier.
+      std::atexit([] { per_process<Watcher>().stop(); });
+    }
+    has_started_ = true;
+    std::erase_if(pipelines_, [](const auto& known) { return known.expired(); });
+    pipelines_.push_back(pipeline);
+  }
+
+  void call() {
+    const std::scoped_lock lock(mutex_);
+    is_called_ = true;
+    alarm_.notify_one();
+  }
+
+  bool is_asleep() const { return is_asleep_; }
+
+private:
+  struct Round {
+    bool is_busy = false;
+    bool is_watched = false;
+  };
+
+  void serve() {
+    uint64_t called_at = 0;
+    uint64_t busy_at = 0;
+    while (true) {
+      // Whoever gives work after this round has looked sees the flag.
+      is_asleep_ = now_ns() - busy_at > linger_ns;
+      const Round round = poll_all();
+      const uint64_t now = now_ns();
+      if (round.is_busy)
+        busy_at = now;
+      const bool spins = round.is_watched && now - called_at < spin_ns;
+      if (spins)
+        sched_yield();
+
+      std::unique_lock lock(mutex_);
+      const auto is_called = [this] { return is_called_; };
+      if (is_asleep_ && !round.is_busy)
+        alarm_.wait(lock, is_called);
+      else if (!spins)
+        alarm_.wait_for(lock, round.is_watched ? watched_nap : unwatched_nap, is_called);
+      if (std::exchange(is_called_, false))
+        called_at = busy_at = now_ns();
+    }
+  }
+
+  Round poll_all() {
+    Round round;
+    std::vector<std::weak_ptr<Pipeline>> all;
+    std::unique_lock lock(mutex_);
+    if (is_stopped_)
+      return round;
+    all = pipelines_;
+    is_polling_ = true;
+    lock.unlock();
+    for (const auto& known : all) {
+      if (const auto pipeline = known.lock(); pipeline && pipeline->is_busy()) {
+        pipeline->poll();
+        round.is_busy = true;
+        round.is_watched |= pipeline->is_watched();
+      }
+    }
+    lock.lock();
+    is_polling_ = false;
+    polled_.notify_all();
+    return round;
+  }
+
+  // Not for ever: the exit may come from a callback that the watcher itself has called.
+  void stop() {
+    std::unique_lock lock(mutex_);
+    is_stopped_ = true;
+    polled_.wait_for(lock, 100ms, [this] { return !is_polling_; });
+  }
+
+  std::mutex mutex_;
+  std::condition_variable alarm_;
+  std::condition_variable polled_;
+  std::vector<std::weak_ptr<Pipeline>> pipelines_;
+  std::atomic<bool> is_asleep_ = false;
+  bool has_started_ = false;
+  bool is_called_ = false;
+  bool is_polling_ = false;
+  bool is_stopped_ = false;
+};
+
+} // namespace
+
+std::shared_ptr<Pipeline> Pipeline::create(std::unique_ptr<AsyncStream> stream) {
+  auto pipeline = std::make_shared<Pipeline>(std::move(stream));
+  per_process<Watcher>().add(pipeline);
+  return pipeline;
+}
+
+// Even a command that fails at once keeps its place: its end stands for that of all before it.
+std::shared_ptr<Task> Pipeline::issue(Event& event) {
+  std::unique_lock issuing(issue_mutex_);
+  const cl_int outcome = give(event);
+  const uint64_t point = stream_->point();
+  latest_ = event.weak_from_this();
+  {
+    const std::scoped_lock lock(mutex_);
+    flights_.push_back({event.shared_from_this(), point, outcome});
+    ++flight_count_;
+  }
+  issuing.unlock();
+  std::shared_ptr<Task> next = event.release_followers(outcome, point);
+  if (auto& watcher = per_process<Watcher>(); event.is_watched_ || watcher.is_asleep())
+    watcher.call();
+  return next;
+}
+
+cl_int Pipeline::give(Event& event) {
+  try {
+    // Only now does it matter whether anyone may wait for the last command alone.
+    const auto latest = latest_.lock();
+    if (!latest || latest->has_ended()) {
+      unfenced_ = 0;
+    } else if (latest->references() != 0 || latest->is_watched_ || ++unfenced_ == most_unfenced) {
+      stream_->fence();
+      unfenced_ = 0;
+    }
+    const bool is_timed = event.time_of(CL_QUEUED) != 0;
+    if (is_timed)
+      stream_->time_start(event.times_[CL_RUNNING]);
+    const cl_int outcome = event.execute(*stream_);
+    if (is_timed)
+      stream_->time_end(event.times_[CL_COMPLETE]);
+    return outcome;
+  } catch (const std::exception&) {
+    return event.report_failure();
+  }
+}
+
+void Pipeline::poll() {
+  advance([this] { return stream_->poll(); });
+}
+
+void Pipeline::wait_for(uint64_t point) {
+  advance([&] { return stream_->wait_for(point); });
+}
+
+void Pipeline::watch() {
+  ++watched_;
+  per_process<Watcher>().call();
+}
+
+void Pipeline::advance(FunctionRef<uint64_t()> ask) {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  try {
+    const uint64_t reached = ask();
+    lock.lock();
+    reached_ = std::max(reached_, reached);
+  } catch (const std::exception&) {
+    // Nobody knows which command it was, so all that have not been seen to end have failed.
+    lock.lock();
+    if (flights_.empty() || flights_.back().point <= reached_)
+      return;
+    const std::shared_ptr<Event> witness = flights_.back().event;
+    const cl_int code = current_error().code();
+    for (Flight& flight : flights_)
+      if (flight.point > reached_ && flight.outcome == CL_COMPLETE)
+        flight.outcome = code;
+    const uint64_t last = flights_.back().point;
+    lock.unlock();
+    witness->report_failure();
+    lock.lock();
+    reached_ = std::max(reached_, last);
+  }
+  retire(lock);
+}
+
+void Pipeline::retire(std::unique_lock<std::mutex>& lock) {
+  if (is_retiring_)
+    return;
+  is_retiring_ = true;
+  while (!flights_.empty() && flights_.front().point <= reached_) {
+    Flight flight = std::move(flights_.front());
+    flights_.pop_front();
+    --flight_count_;
+    lock.unlock();
+    if (auto next = std::exchange(flight.event, nullptr)->end(flight.outcome))
+      post(std::move(next));
+    lock.lock();
+  }
+  is_retiring_ = false;
+}
+
+} // namespace tenon::runtime
