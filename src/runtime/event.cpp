@@ -125,6 +125,8 @@ std::shared_ptr<Task> Event::end(cl_int status) {
   std::vector<Dependent> dependents;
   {
     const std::scoped_lock lock(runtime_mutex());
+    if (queue_ && status == CL_COMPLETE && status_ != CL_RUNNING) // A pipeline never saw it start.
+      advance(CL_RUNNING);
     advance(status);
     if (queue_)
       queue_->remove(*this);

@@ -4,6 +4,7 @@
 //
 // It cannot run PTX. It knows two kernels by name: the tests' `step`, and `fault`.
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
@@ -145,7 +146,7 @@ struct CUfunc_st {
   std::string name;
 };
 struct CUstream_st {
-  uint64_t last = 0;
+  std::atomic<uint64_t> last = 0;
 };
 struct CUevent_st {
   uint64_t number = 0;
@@ -390,10 +391,10 @@ Result cuStreamDestroy_v2(StreamHandle stream) {
   return destroy(stream);
 }
 Result cuStreamQuery(StreamHandle stream) {
-  return reach_number((enter(), stream->last), false);
+  return reach_number(stream->last, false);
 }
 Result cuStreamSynchronize(StreamHandle stream) {
-  return reach_number((enter(), stream->last), true);
+  return reach_number(stream->last, true);
 }
 
 Result cuEventCreate(EventHandle* event, unsigned flags) {
