@@ -23,6 +23,7 @@ endfunction()
 
 add_subdirectory(builtins)
 add_subdirectory(passes)
+add_subdirectory(spirv_reader)
 add_subdirectory(frontend)
 add_subdirectory(targets/cpu)
 tenon_compiler_library(server SOURCES server/answer.cpp server/serve.cpp

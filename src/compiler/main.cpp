@@ -19,7 +19,7 @@ using namespace tenon;
 
 constexpr StringLiteral usage =
     R"(libtenon.so starts this program when it needs to compile. For developers:
-  tenon-compiler --lower[=bounds|=races] FILE.cl [BUILD OPTIONS]
+  tenon-compiler --lower[=bounds|=races] FILE.cl|FILE.spv [BUILD OPTIONS]
 prints the IR of each kernel as a target receives it, with those checks.
 )";
 
@@ -41,8 +41,7 @@ bool print_lowered(StringRef file, std::string options, formats::CheckLevel chec
     errs() << file << ": " << source.getError().message() << '\n';
     return false;
   }
-  const formats::BuildRequest request{
-      .sources = {{(*source)->getBufferIdentifier().str(), (*source)->getBuffer().str()}},
+  formats::BuildRequest request{
       .options = std::move(options),
       .working_folder = std::filesystem::current_path(),
       .features = {{"cl_khr_fp64", "cl_khr_global_int32_base_atomics",
@@ -59,6 +58,11 @@ bool print_lowered(StringRef file, std::string options, formats::CheckLevel chec
                    true,
                    310},
       .settings = {.check = check, .verify = true}};
+  const StringRef text = (*source)->getBuffer();
+  if (file.ends_with(".spv"))
+    request.spirv = {{Bytes(text.begin(), text.end())}};
+  else
+    request.sources = {{(*source)->getBufferIdentifier().str(), text.str()}};
   LLVMContext context;
   const formats::BuildReply program = compiler::build(request, context);
   errs() << program.log;

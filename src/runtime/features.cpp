@@ -31,6 +31,11 @@ formats::Features common_features() {
       "cl_khr_subgroup_rotate",
       "cl_khr_work_group_uniform_arithmetic",
       "cl_ext_cxx_for_opencl",
+      "cl_khr_il_program",
+      "cl_khr_spirv_queries",
+      "cl_khr_spirv_linkonce_odr",
+      "cl_khr_spirv_no_integer_wrap_decoration",
+      "cl_khr_expect_assume",
       "cl_tenon_allocation_metadata",
       "cl_tenon_named_allocations",
   };
@@ -59,6 +64,7 @@ formats::Features common_features() {
       "__opencl_c_integer_dot_product_input_4x8bit",
       "__opencl_c_integer_dot_product_input_4x8bit_packed",
   };
+  features.version = 310;
   return features;
 }
 

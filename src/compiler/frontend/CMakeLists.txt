@@ -13,4 +13,4 @@ list(TRANSFORM clang_archives REPLACE ".+" "${LLVM_LIBRARY_DIR}/libclang\\0.a")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tenon_compiler_library(frontend SOURCES ${sources} headers.S
-                       LINKS ${clang_archives} tenon_passes tenon_formats)
+                       LINKS ${clang_archives} tenon_spirv_reader)

@@ -12,6 +12,7 @@
 #include "compiler/frontend/describe.h"
 #include "compiler/frontend/source_files.h"
 #include "compiler/passes/ir.h"
+#include "compiler/spirv_reader/read_spirv.h"
 
 namespace tenon::compiler {
 namespace {
@@ -156,6 +157,19 @@ CompiledSource compile(formats::SourceFile source, const formats::BuildRequest& 
   return run_clang();
 }
 
+// What Clang makes of the same options.
+SpirvOptions spirv_options(const BuildOptions& options) {
+  const auto has = [&](StringRef option) { return is_contained(options.clang_arguments, option); };
+  const bool is_finite = has("-cl-finite-math-only") || has("-cl-fast-relaxed-math");
+  FastMathFlags flags;
+  flags.setFast(options.relaxed_math);
+  flags.setNoNaNs(is_finite);
+  flags.setNoInfs(is_finite);
+  flags.setNoSignedZeros(options.relaxed_math || has("-cl-no-signed-zeros"));
+  flags.setAllowContract(options.contracts_freely);
+  return {flags, has("-cl-fp32-correctly-rounded-divide-sqrt")};
+}
+
 // Returns whether it succeeded.
 bool compile_and_link(const formats::BuildRequest& request, const BuildOptions& options,
                       LLVMContext& context, Diagnostics& diagnostics, formats::BuildReply& reply) {
@@ -169,6 +183,14 @@ bool compile_and_link(const formats::BuildRequest& request, const BuildOptions& 
       return false;
     finish_object(*compiled.module, options);
     linker.add(std::move(compiled.module));
+  }
+  for (const formats::SpirvModule& spirv : request.spirv) {
+    std::unique_ptr<Module> object =
+        read_spirv(spirv, spirv_options(options), request.features, context, diagnostics);
+    if (!object)
+      return false;
+    finish_object(*object, options);
+    linker.add(std::move(object));
   }
   for (const Bytes& bitcode : request.modules)
     if (std::unique_ptr<Module> object = load_object(bitcode, context, diagnostics))

@@ -4,6 +4,7 @@
 #include <llvm/IR/DiagnosticPrinter.h>
 
 #include "compiler/frontend/build.h"
+#include "compiler/spirv_reader/read_spirv.h"
 #include "compiler/targets/cpu/cpu_target.h"
 
 namespace tenon::compiler {
@@ -37,8 +38,8 @@ formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext&
   return cpu::generate(*module, request);
 }
 
-formats::InspectReply run(const formats::InspectRequest&, LLVMContext&) {
-  return {.log = "error: this compiler does not read SPIR-V\n"};
+formats::InspectReply run(const formats::InspectRequest& request, LLVMContext&) {
+  return inspect_spirv(request.spirv);
 }
 
 } // namespace
