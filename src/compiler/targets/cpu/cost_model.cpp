@@ -28,6 +28,10 @@ unsigned registers_for(const Value& value) {
   return count;
 }
 
+unsigned own_registers_for(const Type& type, const VectorUnit& unit) {
+  return divide_up(type.getPrimitiveSizeInBits().getFixedValue(), uint64_t{32} * unit.lanes);
+}
+
 bool is_free(const Instruction& instruction) {
   return isa<PHINode, GetElementPtrInst, SExtInst, ZExtInst, TruncInst, BitCastInst, FreezeInst>(
       instruction);
@@ -141,7 +145,8 @@ private:
 
 // The most vector registers that one part keeps busy, in the deepest loops. Values from outside
 // those are left out: they can be read from memory at little cost.
-unsigned register_pressure(const ShapeAnalysis& shapes) {
+unsigned register_pressure(const ShapeAnalysis& shapes,
+                           function_ref<unsigned(const Value&)> registers = registers_for) {
   unsigned deepest = 0;
   for (const BasicBlock* block : shapes.blocks())
     deepest = std::max(deepest, shapes.loops().getLoopDepth(block));
@@ -171,8 +176,8 @@ unsigned register_pressure(const ShapeAnalysis& shapes) {
                                                        : cast<Instruction>(use.getUser())));
     }
     if (end > index) {
-      live += registers_for(*value);
-      freed[end] += registers_for(*value);
+      live += registers(*value);
+      freed[end] += registers(*value);
     }
     most = std::max(most, live);
   }
@@ -256,6 +261,20 @@ unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width
           (period != 0 && uint64_t{parts} * widest.lanes > period)))
     parts /= 2;
   return parts;
+}
+
+unsigned choose_interleaving(const ShapeAnalysis& shapes, const VectorUnit& unit, unsigned most) {
+  if (shapes.loops().empty() ||
+      any_of(shapes.loops(), [&](const Loop* loop) { return shapes.is_divergent(loop); }))
+    return 1;
+  const unsigned pressure = register_pressure(shapes, [&](const Value& value) {
+    return value.getType()->isVectorTy() ? own_registers_for(*value.getType(), unit) : 0;
+  });
+  const uint64_t size = shapes.function().getInstructionCount();
+  while (most > 1 &&
+         (most * pressure > unit.registers * 3 / 2 || most * size > 2 * max_vector_instructions))
+    most /= 2;
+  return most;
 }
 
 unsigned choose_stacked_parts(const ShapeAnalysis& stacked, const VectorUnit& unit, Width widest,

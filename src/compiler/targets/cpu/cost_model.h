@@ -23,6 +23,10 @@ double estimated_cost(const ShapeAnalysis& shapes, const VectorUnit& unit);
 // The parts for one region; 0 if it runs faster one work-item at a time.
 unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width widest);
 
+// How many work-items of a region in its own vectors to interleave, so that one's instructions fill
+// the time that another's wait.
+unsigned choose_interleaving(const ShapeAnalysis& shapes, const VectorUnit& unit, unsigned most);
+
 // The parts that fit the registers when a function holds this many rows (row_stack.h); 0 if none.
 unsigned choose_stacked_parts(const ShapeAnalysis& stacked, const VectorUnit& unit, Width widest,
                               unsigned rows);

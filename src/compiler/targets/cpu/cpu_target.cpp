@@ -62,6 +62,9 @@ public:
         widest_for(0).total() > 1 && (is_width_forced() || plan_.group.lock_step != 0 ||
                                       !prefers_own_vectors(item, machine_.unit()));
     simplify_work_item(item, optimizer_, uses_lanes);
+    // Such kernels often spell out an operation for each member of a vector.
+    if (!uses_lanes && !request_.variant.is_draft && request_.target.width != 1)
+      optimizer_.run(item, "slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>");
     place_local_variables(item, request_.kernel, diagnostics_);
     if (request_.target.width != 1)
       choose_lane_dimension(item, plan_.group, request_.variant, machine_.unit(), optimizer_);
@@ -73,7 +76,11 @@ public:
     const uint64_t variable_bytes = private_variable_bytes(item);
     if (request_.explain && !uses_lanes && widest_for(0).total() > 1)
       explain_own_vectors(item, remarks_);
-    plan_.width = uses_lanes ? widest_for(variable_bytes) : Width();
+    plan_.width = widest_for(variable_bytes);
+    if (!uses_lanes)
+      plan_.width = {1, request_.variant.is_draft || request_.variant == abi::Variant{}
+                            ? 1
+                            : std::min(max_parts, plan_.width.total())};
     PrivateMemory memory(plan_.width.total());
     memory.place_variables(item);
     if (variable_bytes != 0)
@@ -129,7 +136,7 @@ private:
     RegionCode code{.whole = {region.function}, .successors = region.successors};
     const unsigned lanes = plan_.width.lanes;
     if (lanes == 1)
-      return code;
+      return plan_.width.parts == 1 ? code : interleave(std::move(code));
 
     Function& source = *region.function;
     const bool is_lock_step = needs_lock_step(source);
@@ -188,6 +195,16 @@ private:
     return code;
   }
 
+  RegionCode interleave(RegionCode code) {
+    const ShapeAnalysis shapes(*code.whole.function, across_lanes, 1);
+    code.step = choose_interleaving(shapes, machine_.unit(), plan_.width.parts);
+    if (code.step > 1)
+      code.rest =
+          std::exchange(code.whole, vectorize(shapes, machine_.unit(),
+                                              {.width = {1, code.step}, .may_give_up = true}));
+    return code;
+  }
+
   // Gives the region a whole form of several rows, if that beats `parts` vectors of one.
   bool stack_rows(const ShapeAnalysis& shapes, unsigned parts, RegionCode& code) {
     const GroupLayout& group = plan_.group;
@@ -226,7 +243,7 @@ private:
     after("entry");
     for (Function& function : module_)
       if (!function.isDeclaration() && !diagnostics_.failed())
-        finish_function(function, optimizer_);
+        finish_function(function, optimizer_, request_.variant.is_draft);
     after("clean-up");
     if (!machine_.unit().has_mask_registers && plan_.width.lanes > 1) {
       stretch_masks(entry);

@@ -6,6 +6,6 @@
 namespace tenon::compiler::cpu {
 
 // Cleans up after inlining, and leaves only what the back end compiles well and safely.
-void finish_function(llvm::Function& function, Optimizer& optimizer);
+void finish_function(llvm::Function& function, Optimizer& optimizer, bool is_draft);
 
 } // namespace tenon::compiler::cpu

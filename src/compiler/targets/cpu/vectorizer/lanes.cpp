@@ -83,7 +83,7 @@ Parts LaneBuilder::affine_parts(const Value* source) {
   Value* base = scalar(source);
   Parts result;
   if (stride == 0) {
-    for (Value* leaf : split_leaves(*this, base))
+    for (Value* leaf : width_.lanes == 1 ? Parts{base} : split_leaves(*this, base))
       result.append(width_.parts, splat(leaf));
     return result;
   }
@@ -107,15 +107,22 @@ Type* LaneBuilder::base_type(const Value* source) {
   return type->isIntegerTy() && shapes_.shape(source).stride != 0 ? getInt64Ty() : type;
 }
 
-VectorType* LaneBuilder::vector_type(Type* element) const {
-  return FixedVectorType::get(element, width_.lanes);
+Type* LaneBuilder::vector_type(Type* element) const {
+  return width_.lanes == 1 ? element : FixedVectorType::get(element, width_.lanes);
+}
+
+SmallVector<Type*> LaneBuilder::part_types(Type* type) const {
+  SmallVector<Type*> types;
+  for (Type* leaf : width_.lanes == 1 ? SmallVector<Type*>{type} : leaf_types(type))
+    types.append(width_.parts, vector_type(leaf));
+  return types;
 }
 
 Constant* LaneBuilder::ramp(Type* integer, int64_t stride, unsigned part) const {
   SmallVector<Constant*, 16> steps;
   for (const unsigned lane : seq(part * width_.lanes, (part + 1) * width_.lanes))
     steps.push_back(ConstantInt::get(integer, stride * lane, true, /*ImplicitTrunc=*/true));
-  return ConstantVector::get(steps);
+  return width_.lanes == 1 ? steps.front() : ConstantVector::get(steps);
 }
 
 Value* LaneBuilder::mask_part(const Mask& mask, unsigned part) const {

@@ -19,7 +19,8 @@ struct VectorUnit {
 };
 
 // Work-items run in `parts` vectors of `lanes` each. Several parts hide latency, and keeping them
-// as separate values gives better code than leaving LLVM to split one long vector.
+// as separate values gives better code than leaving LLVM to split one long vector. With one lane, a
+// part is a work-item's own value, whatever its type.
 struct Width {
   unsigned lanes = 1;
   unsigned parts = 1;
@@ -67,8 +68,12 @@ public:
   llvm::Instruction* clone_on_scalars(const llvm::Instruction& source);
 
   llvm::Type* base_type(const llvm::Value* source);
-  llvm::VectorType* vector_type(llvm::Type* element) const;
-  llvm::Value* splat(llvm::Value* scalar) { return CreateVectorSplat(width_.lanes, scalar); }
+  llvm::Type* vector_type(llvm::Type* element) const;
+  // Of each of the value's parts, in order.
+  llvm::SmallVector<llvm::Type*> part_types(llvm::Type* type) const;
+  llvm::Value* splat(llvm::Value* scalar) {
+    return width_.lanes == 1 ? scalar : CreateVectorSplat(width_.lanes, scalar);
+  }
   // `stride` times the number of each lane of a part.
   llvm::Constant* ramp(llvm::Type* integer, int64_t stride, unsigned part) const;
 

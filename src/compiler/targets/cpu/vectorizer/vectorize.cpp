@@ -144,9 +144,8 @@ private:
       if (shape.guarded)
         variables.guard = fresh(b_.getInt1Ty());
       if (!shape.is_affine() || shape.guarded)
-        for (Type* leaf : leaf_types(phi.getType()))
-          for ([[maybe_unused]] const unsigned part : seq(options_.width.parts))
-            variables.parts.push_back(fresh(b_.vector_type(leaf)));
+        for (Type* part : b_.part_types(phi.getType()))
+          variables.parts.push_back(fresh(part));
     }
   }
 
@@ -265,7 +264,8 @@ private:
       if (result.guard == nullptr)
         return result;
     }
-    std::optional<Parts> parts = widen_arithmetic(b_, source);
+    std::optional<Parts> parts =
+        options_.width.lanes == 1 ? replicate(b_, source, mask) : widen_arithmetic(b_, source);
     if (!parts)
       parts = widen_access(b_, source, mask);
     if (!parts)

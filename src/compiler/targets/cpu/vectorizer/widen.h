@@ -40,6 +40,9 @@ bool is_combinable_atomic(const llvm::Instruction& source, const ShapeAnalysis& 
 std::optional<Parts> combine_atomic(LaneBuilder& builder, const llvm::Instruction& source,
                                     const Mask& mask);
 
+// Anything at all, where each part is one work-item.
+Parts replicate(LaneBuilder& builder, const llvm::Instruction& source, const Mask& mask);
+
 // Anything at all, in a loop over the active lanes, lowest first.
 Parts serialize(LaneBuilder& builder, const llvm::Instruction& source, const Mask& mask);
 

@@ -1,4 +1,6 @@
-// What has no vector form: a loop over the lanes.
+// What has no vector form: a copy for each work-item, or a loop over them.
+#include <llvm/Analysis/ValueTracking.h>
+
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {
@@ -82,6 +84,32 @@ void for_each_lane(LaneBuilder& b, const Mask& mask, unsigned unrolled,
 }
 
 } // namespace
+
+Parts replicate(LaneBuilder& builder, const Instruction& source, const Mask& mask) {
+  const auto operands = map_to_vector(source.operand_values(),
+                                      [&](const Value* operand) { return builder.parts(operand); });
+  const bool is_harmless =
+      !source.mayReadOrWriteMemory() && isSafeToSpeculativelyExecuteWithVariableReplaced(&source);
+  const auto unless_void = [](Value* value) {
+    return value->getType()->isVoidTy() ? Parts() : Parts{value};
+  };
+  Parts result;
+  for (const unsigned part : seq(builder.width().parts)) {
+    const auto run = [&] {
+      Instruction* copy = source.clone();
+      copy->dropUBImplyingAttrsAndMetadata();
+      for (const auto [index, operand] : enumerate(operands))
+        copy->setOperand(index, operand[part]);
+      return unless_void(builder.Insert(copy));
+    };
+    const auto skip = [&] {
+      return source.getType()->isVoidTy() ? Parts() : Parts{PoisonValue::get(source.getType())};
+    };
+    append_range(result, builder.choose(mask.is_full() || is_harmless ? nullptr : mask.parts[part],
+                                        run, skip));
+  }
+  return result;
+}
 
 Parts serialize(LaneBuilder& builder, const Instruction& source, const Mask& mask) {
   const unsigned part_count = builder.width().parts;
