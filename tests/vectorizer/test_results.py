@@ -32,6 +32,9 @@ INDICES = {
     "min((uint)i - a, 900u)": np.minimum(wrap(IDS - 100, np.uint32), 900),
     "800 - 3 * i": 800 - 3 * IDS,
     "999 - i": 999 - IDS,
+    "i - 9 < 0 ? 9 - i : i - 9": abs(IDS - 9),
+    "(i % 4 + a) * 9 + i / 4 * (a - 99)": (IDS % 4 + 100) * 9 + IDS // 4,
+    "((uint)i * i % 7u + 4294967295u) * 2u + 2u": IDS * IDS % 7 * 2,
 }
 
 
@@ -406,3 +409,45 @@ def test_tiny_groups_that_share_a_vector_keep_their_ids(device, group):
     device.run(source, (width, height), group, out, offset=(5, 7))
     y, x = np.indices((height, width))
     assert_array_equal(out, np.stack([*divmod(x, group[0]), *divmod(y, group[1])], axis=-1))
+
+
+def test_three_byte_pixels_leave_the_fourth_byte_alone(device):
+    pixels = (np.arange(3 * 66) * 7 % 251).astype(np.uint8)
+    out = np.zeros((64, 4), np.uint8)
+    source = """
+        kernel void k(global uchar4 *out, global const uchar *in) {
+            local uchar tile[66][4];
+            int i = get_local_id(0);
+            tile[i][3] = i;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            vstore3(vload3(i, in), 0, tile[i]);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (i < 63)
+                out[i] = (uchar4)(vload3(0, tile[i]) + vload3(0, tile[i + 1]), tile[i][3]);
+        }"""
+    device.run(source, (64,), (64,), out, pixels)
+    rows = pixels.reshape(-1, 3)
+    assert_array_equal(out[:63, :3], rows[:63] + rows[1:64])
+    assert_array_equal(out[:63, 3], np.arange(63))
+
+
+def test_interleaved_work_items_branch_on_their_own(device):
+    count, rounds = 20_003, 5
+    data = np.arange(count * 16, dtype=np.uint32).reshape(count, 16)
+    want = data.copy()
+    for _ in range(rounds):
+        want = want * np.uint32(2654435761) + np.uint32(1)
+        picked = want[:, 3] % 3 == 0
+        want[picked] ^= np.uint32(1000) // (want[picked, :1] % 7 + 1)
+    steps = "v = v * 2654435761u + 1;" + "v = rotate(v, (uint16)16);" * 600
+    source = f"""
+        kernel void k(global uint16 *data, int rounds) {{
+            uint16 v = data[get_global_id(0)];
+            for (int i = 0; i < rounds; ++i) {{
+                {steps}
+                if (v.s3 % 3 == 0) v ^= 1000 / (v.s0 % 7 + 1);
+            }}
+            data[get_global_id(0)] = v;
+        }}"""
+    device.run(source, (count,), None, data, np.int32(rounds))
+    assert_array_equal(data, want)

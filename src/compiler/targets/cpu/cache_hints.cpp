@@ -10,6 +10,8 @@ using namespace llvm;
 namespace {
 
 constexpr unsigned rounds_ahead = 4;
+constexpr unsigned tiles_ahead = 2;
+constexpr int64_t least_row_bytes = 16;
 constexpr unsigned max_depth = 8;
 constexpr size_t max_prefetches = 8; // More streams than this keep the memory busy anyway.
 
@@ -50,6 +52,32 @@ Replacements later_round(IRBuilder<>& b, const Loop& loop, const ShapeAnalysis& 
   return replaced;
 }
 
+// The same for a loop round a barrier, whose counter the group keeps once.
+Replacements later_shared_round(IRBuilder<>& b, const ShapeAnalysis& region) {
+  using namespace PatternMatch;
+  const auto place_in = [&](Implicit state, Value* pointer) {
+    int64_t offset = 0;
+    const Value* base =
+        GetPointerBaseWithConstantOffset(pointer, offset, region.function().getDataLayout());
+    return base == implicit(region.function(), state) ? offset : -1;
+  };
+  Replacements replaced;
+  for (Instruction& store : instructions(region.function())) {
+    Value* from = nullptr;
+    Value* to = nullptr;
+    Value* step = nullptr;
+    Instruction* next = nullptr;
+    if (match(&store, m_Store(m_Instruction(next), m_Value(to))) &&
+        match(next, m_Add(m_Load(m_Value(from)), m_Value(step))) &&
+        place_in(Implicit::SharedIn, from) > 0 &&
+        place_in(Implicit::SharedIn, from) == place_in(Implicit::SharedOut, to) &&
+        region.dominators().dominates(next, &*b.GetInsertPoint()))
+      replaced[next] =
+          b.CreateNSWAdd(next, b.CreateMul(step, ConstantInt::get(step->getType(), tiles_ahead)));
+  }
+  return replaced;
+}
+
 Replacements next_group(IRBuilder<>& b, const Function& region, const GroupLayout& group) {
   Replacements replaced;
   for (const auto [which, step] :
@@ -63,24 +91,28 @@ Replacements next_group(IRBuilder<>& b, const Function& region, const GroupLayou
 } // namespace
 
 void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
+  const auto size_of = [](const Instruction& access) {
+    return static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+  };
+  const auto is_dense = [&](const Instruction& access) {
+    return region.shape(getLoadStorePointerOperand(&access)).stride == size_of(access);
+  };
   SmallVector<Instruction*> runs;
-  for (Instruction& access : instructions(region.function())) {
-    const Value* pointer = getLoadStorePointerOperand(&access);
-    if (pointer != nullptr &&
+  for (Instruction& access : instructions(region.function()))
+    if (isa<LoadInst, StoreInst>(access) &&
         getLoadStoreAddressSpace(&access) == static_cast<unsigned>(abi::AddressSpace::Global) &&
-        std::cmp_equal(
-            region.shape(pointer).stride,
-            access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)).getFixedValue()))
+        (is_dense(access) || size_of(access) >= least_row_bytes))
       runs.push_back(&access);
-  }
   if (runs.size() > max_prefetches)
     return;
 
   for (Instruction* access : runs) {
     IRBuilder<> b(access);
     const Loop* loop = region.loops().getLoopFor(access->getParent());
-    Replacements replaced;
-    if (loop != nullptr && region.is_divergent(loop))
+    Replacements replaced = later_shared_round(b, region);
+    if (replaced.empty() && !is_dense(*access))
+      continue;
+    if (replaced.empty() && loop != nullptr && region.is_divergent(loop))
       replaced = later_round(b, *loop, region);
     if (replaced.empty() && group.row_length() != 0 && !group.is_flat &&
         group.lane_dimension == 0 && group.size[1] > 1)

@@ -7,7 +7,8 @@ namespace tenon::compiler::cpu {
 
 // Kernels written for GPUs walk memory in short runs that lie far apart, which the processor's own
 // prefetcher cannot follow. This asks for the runs ahead: those of later rounds of a grid-stride
-// loop, and those of the next group's tile. `region` is out of date afterwards.
+// loop or a loop over tiles, and those of the next group's tile. `region` is out of date
+// afterwards.
 void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group);
 
 // Marks the stores (widen.h) to buffers that the region only writes, once for each work-item.

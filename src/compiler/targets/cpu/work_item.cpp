@@ -207,6 +207,16 @@ bool is_mere_hint(const Instruction& instruction) {
   return isa<NoAliasScopeDeclInst>(instruction) || is_prefetch(instruction);
 }
 
+// GPU programs use it to steer register allocation, and nothing can observe it.
+void drop_private_volatile(Instruction& access) {
+  if (auto* load = dyn_cast<LoadInst>(&access);
+      load != nullptr && load->getPointerAddressSpace() == 0)
+    load->setVolatile(false);
+  if (auto* store = dyn_cast<StoreInst>(&access);
+      store != nullptr && store->getPointerAddressSpace() == 0)
+    store->setVolatile(false);
+}
+
 bool needs_whole_groups(const Function& kernel, const abi::KernelAbi& abi) {
   return abi.local_bytes != 0 ||
          is_contained(map_range(abi.arguments, [](const abi::Argument& each) { return each.kind; }),
@@ -262,6 +272,7 @@ Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi:
   WorkItemQueries queries(item, group);
   for (Instruction& instruction : make_early_inc_range(instructions(item))) {
     instruction.setAAMetadata(AAMDNodes());
+    drop_private_volatile(instruction);
     const std::optional<Primitive> primitive = primitive_called_by(instruction);
     const std::optional<SubGroupPrimitive> of_sub_group =
         sub_group_primitive_called_by(instruction);

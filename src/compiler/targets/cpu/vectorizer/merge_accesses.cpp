@@ -4,6 +4,8 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/IRBuilder.h>
 
+#include "abi/kernel_abi.h"
+
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
@@ -19,6 +21,10 @@ struct Access {
   Instruction* instruction;
   int64_t offset; // From the group's first access.
 };
+
+bool comes_before(const Access& first, const Access& second) {
+  return first.instruction->comesBefore(second.instruction);
+}
 
 // Accesses of one size, at constant distances, that may all move to one place.
 struct Group {
@@ -77,10 +83,6 @@ public:
   }
 
 private:
-  static bool comes_before(const Access& first, const Access& second) {
-    return first.instruction->comesBefore(second.instruction);
-  }
-
   int64_t place_of(const Access& access) const { return access.offset - accesses_.front().offset; }
   uint64_t word_of(const Access& access) const { return place_of(access) / word_size_; }
   uint64_t shift_of(const Access& access) const { return 8 * (place_of(access) % word_size_); }
@@ -197,19 +199,55 @@ private:
   std::vector<Group> closed_;
 };
 
-void merge_group(Group& group) {
+// Whether three members, as of a uchar3, may be taken with the fourth. An aligned load stays in its
+// page, and no other thread sees local memory. A store puts back what it found there, which must
+// not be another lane's.
+bool may_pad(const Group& group, ArrayRef<Access> run, const ShapeAnalysis& shapes) {
+  const Instruction* first = run.front().instruction;
+  if (run.size() != 3 || run.back().offset - run.front().offset != 2 * group.size)
+    return false;
+  const bool is_local =
+      getLoadStoreAddressSpace(first) == static_cast<unsigned>(abi::AddressSpace::Local);
+  if (!group.is_store)
+    return is_local || getLoadStoreAlignment(first) >= 4 * group.size;
+  const Shape shape = shapes.shape(getLoadStorePointerOperand(first));
+  return is_local && group.size < 4 && !shape.guarded && shape.stride == 4 * group.size;
+}
+
+Access fourth_member(const Group& group, ArrayRef<Access> run) {
+  const Access& last = *max_element(run, comes_before);
+  IRBuilder<> b(last.instruction);
+  Value* row = b.CreatePtrAdd(getLoadStorePointerOperand(last.instruction),
+                              b.getInt64(run.front().offset - last.offset));
+  Value* address = b.CreatePtrAdd(row, b.getInt64(3 * group.size));
+  Type* member = b.getIntNTy(8 * group.size);
+  const int64_t offset = run.back().offset + group.size;
+  if (!group.is_store)
+    return {b.CreateAlignedLoad(member, address, Align(1)), offset};
+  Value* found = b.CreateAlignedLoad(b.getIntNTy(32 * group.size), row, Align(1));
+  found = b.CreateTrunc(b.CreateLShr(found, 24 * group.size), member);
+  return {b.CreateAlignedStore(found, address, Align(1)), offset};
+}
+
+void merge_group(Group& group, const ShapeAnalysis& shapes) {
   sort(group.accesses, [](const Access& a, const Access& b) { return a.offset < b.offset; });
   // A load may bridge one unused member; a store may not.
   const int64_t max_step = group.is_store ? group.size : 2 * group.size;
+  // Rows that overlapped the next lane's would undo what is a plain vector access for each.
+  const int64_t stride =
+      std::abs(shapes.shape(getLoadStorePointerOperand(group.accesses.front().instruction)).stride);
+  const int64_t row_bytes = stride != 0 ? std::min(stride, max_row_bytes) : max_row_bytes;
   for (ArrayRef<Access> rest = group.accesses; !rest.empty();) {
     size_t count = 1;
     while (count < rest.size() && rest[count].offset - rest[count - 1].offset <= max_step &&
-           rest[count].offset - rest.front().offset < max_row_bytes)
+           rest[count].offset - rest.front().offset < row_bytes)
       ++count;
-    const ArrayRef<Access> run = rest.take_front(count);
+    SmallVector<Access> run(rest.take_front(count));
     rest = rest.drop_front(count);
     if (count == 1)
       continue;
+    if (may_pad(group, run, shapes))
+      run.push_back(fourth_member(group, run));
     Row row(run, group.size);
     group.is_store ? row.merge_stores() : row.merge_loads();
     for (const Access& access : run)
@@ -226,7 +264,7 @@ void merge_accesses(const ShapeAnalysis& shapes, ScalarEvolution& evolution, AAR
     for (BasicBlock* block : shapes.blocks())
       append_range(groups, BlockMerger(shapes, evolution, aliases, opcode).find_groups(*block));
     for (Group& group : groups)
-      merge_group(group);
+      merge_group(group, shapes);
   }
 }
 

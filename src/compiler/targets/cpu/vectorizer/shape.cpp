@@ -241,15 +241,15 @@ private:
     return *divisor > 0 ? periodic(rule, stride, *divisor) : Derivation{};
   }
 
-  // A choice between a strided and a flat value is an edge case: hope for the strided one.
+  // A choice between two strides is an edge case, such as a clamped or mirrored border.
   Derivation select() {
     const int64_t first = operand(1).stride;
     const int64_t second = operand(2).stride;
     if (first == second)
       return affine(Rule::Select, first, exact_);
-    if (!operand(0).guarded || (first != 0 && second != 0))
+    if (!operand(0).guarded || (first != 0 && second != 0 && first != -second))
       return {};
-    return affine(Rule::Select, first + second, exact_);
+    return affine(Rule::Select, first == -second ? std::abs(first) : first + second, exact_);
   }
 
   Derivation clamp() {

@@ -26,7 +26,7 @@ std::optional<Parts> widen_arithmetic(LaneBuilder& builder, const llvm::Instruct
 std::optional<Parts> widen_access(LaneBuilder& builder, const llvm::Instruction& source,
                                   const Mask& mask);
 
-// Fetches each cache line that an affine address covers.
+// Fetches each cache line that the lanes' addresses lie in.
 void widen_prefetch(LaneBuilder& builder, const llvm::Instruction& source);
 
 // A sub-group primitive, where the lanes are exactly one sub-group; nothing for other instructions.

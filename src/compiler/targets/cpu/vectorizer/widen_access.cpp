@@ -1,10 +1,9 @@
 // Loads and stores. An affine address gives plain vector accesses and shuffles, behind a run-time
 // test if its guard or the mask needs one. Gathers and scatters are the last resort.
 #include <llvm/Analysis/VectorUtils.h>
-#include <llvm/IR/GetElementPtrTypeIterator.h>
-#include <llvm/IR/PatternMatch.h>
 
 #include "abi/cpu_entry.h"
+#include "compiler/targets/cpu/vectorizer/lane_addresses.h"
 #include "compiler/targets/cpu/vectorizer/transpose.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
@@ -19,14 +18,6 @@ constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
 // Beyond this, loading the gaps between lanes costs more than loading each lane.
 constexpr int64_t max_spanned_stride = 16;
 constexpr int64_t cache_line = 64;
-
-// An address as a uniform pointer plus one scaled index, which is what gathers take.
-struct Indexed {
-  Value* base = nullptr;
-  Type* element = nullptr;
-  Parts indices;
-  bool is_signed = true;
-};
 
 class AccessWidener {
 public:
@@ -208,68 +199,24 @@ private:
     return loaded;
   }
 
-  // Moves every uniform term of a chain of getelementptrs into a scalar base.
-  std::optional<Indexed> as_indexed() {
-    Indexed result;
-    const Value* index = nullptr;
-    const Value* root = pointer_;
-    SmallMapVector<Value*, APInt, 4> terms;
-    APInt constant(64, 0);
-    for (; !b_.shapes().shape(root).is_uniform(); root = cast<User>(root)->getOperand(0)) {
-      const auto* step = dyn_cast<GetElementPtrInst>(root);
-      if (step == nullptr || !step->collectOffset(b_.layout(), 64, terms, constant))
-        return std::nullopt;
-    }
-    result.base = b_.CreatePtrAdd(b_.scalar(root), b_.getInt(constant));
-    for (const auto& [term, scale] : terms) {
-      Type* element = ArrayType::get(b_.getInt8Ty(), scale.getZExtValue());
-      if (b_.shapes().shape(term).is_uniform()) {
-        result.base = b_.CreateGEP(element, result.base, b_.scalar(term));
-        continue;
-      }
-      if (std::exchange(index, term) != nullptr)
-        return std::nullopt;
-      result.element = element;
-    }
-    if (index == nullptr)
-      return std::nullopt;
-    if (isa<SExtInst, ZExtInst>(index)) {
-      result.is_signed = isa<SExtInst>(index) || cast<Instruction>(index)->hasNonNeg();
-      index = cast<User>(index)->getOperand(0);
-    }
-    result.indices = b_.parts(index);
-    return result;
-  }
-
-  Value* indexed_address(const Indexed& indexed, Value* index) {
-    Type* wide = index->getType()->getWithNewType(b_.getInt64Ty());
-    return b_.CreateGEP(indexed.element, indexed.base,
-                        b_.CreateIntCast(index, wide, indexed.is_signed));
-  }
-
   Parts scattered() {
-    const std::optional<Indexed> indexed = as_indexed();
-    const Parts pointers = indexed ? Parts() : b_.parts(pointer_);
     const bool has_instruction =
         element_size_ >= 4 && !is_transposed() &&
         (is_store() ? b_.unit().has_mask_registers : b_.unit().has_masked_memory);
+    if (mask_.is_full() && !(has_instruction && b_.unit().has_fast_gather)) {
+      const Parts addresses = lane_addresses(b_, *pointer_);
+      return for_each_part([&](unsigned part, const Parts& columns) {
+        return by_lane(Parts(ArrayRef(addresses).slice(size_t{part} * width_.lanes, width_.lanes)),
+                       columns);
+      });
+    }
+    const Parts vectors = address_vectors(b_, *pointer_);
     return for_each_part([&](unsigned part, const Parts& columns) {
-      Parts addresses;
-      if (indexed && mask_.is_full() && !(has_instruction && b_.unit().has_fast_gather)) {
-        for (const unsigned lane : seq(width_.lanes))
-          addresses.push_back(
-              indexed_address(*indexed, b_.CreateExtractElement(indexed->indices[part], lane)));
-        return by_lane(addresses, columns);
-      }
-      Value* vector = indexed ? indexed_address(*indexed, indexed->indices[part]) : pointers[part];
       if (has_instruction)
-        return gather_or_scatter(vector, columns, b_.mask_part(mask_, part));
+        return gather_or_scatter(vectors[part], columns, b_.mask_part(mask_, part));
       // Pointing idle lanes at a spare row is cheaper than a branch for each lane.
-      if (!mask_.is_full())
-        vector = b_.CreateSelect(mask_.parts[part], vector, b_.splat(spare_row()));
-      for (const unsigned lane : seq(width_.lanes))
-        addresses.push_back(b_.CreateExtractElement(vector, lane));
-      return by_lane(addresses, columns);
+      Value* rows = b_.CreateSelect(mask_.parts[part], vectors[part], b_.splat(spare_row()));
+      return by_lane(split_leaves(b_, rows), columns);
     });
   }
 
@@ -314,13 +261,16 @@ bool is_unordered(const Instruction& access) {
 } // namespace
 
 void widen_prefetch(LaneBuilder& builder, const Instruction& source) {
-  const int64_t span =
-      builder.shapes().shape(source.getOperand(0)).stride * builder.width().total();
-  for (int64_t offset = 0; offset < span; offset += cache_line) {
-    Value* line =
-        builder.CreatePtrAdd(builder.scalar(source.getOperand(0)), builder.getInt64(offset));
-    builder.clone_on_scalars(source)->setOperand(0, line);
-  }
+  const Value& pointer = *source.getOperand(0);
+  const Shape shape = builder.shapes().shape(&pointer);
+  Parts lines;
+  if (shape.is_affine() && shape.stride <= cache_line)
+    for (int64_t offset = 0; offset < shape.stride * builder.width().total(); offset += cache_line)
+      lines.push_back(builder.CreatePtrAdd(builder.scalar(&pointer), builder.getInt64(offset)));
+  else
+    lines = lane_addresses(builder, pointer);
+  for (Value* line : lines)
+    builder.Insert(source.clone())->setOperand(0, line);
 }
 
 std::optional<Parts> widen_access(LaneBuilder& builder, const Instruction& source,

@@ -187,7 +187,7 @@ private:
     Value* condition = b_.scalar(operand(0));
     if (stride(operand(1)) == stride(operand(2)))
       return b_.CreateSelect(condition, wide_base(operand(1)), wide_base(operand(2)));
-    const bool wanted = stride(operand(1)) != 0;
+    const bool wanted = stride(operand(1)) == shape_.stride;
     require(wanted ? condition : b_.CreateNot(condition));
     return wide_base(operand(wanted ? 1 : 2));
   }

@@ -1,0 +1,15 @@
+// Addresses that differ from lane to lane, split into a scalar base and what varies.
+#pragma once
+
+#include "compiler/targets/cpu/vectorizer/lanes.h"
+
+namespace tenon::compiler::cpu {
+
+// A vector of addresses for each part: if possible a base plus narrow indices, as gathers take.
+Parts address_vectors(LaneBuilder& builder, const llvm::Value& pointer);
+
+// A scalar address for each lane, if all are active. Accesses that differ only in uniform terms
+// then share the work of taking indices out of vectors, and constant patterns cost nothing.
+Parts lane_addresses(LaneBuilder& builder, const llvm::Value& pointer);
+
+} // namespace tenon::compiler::cpu
