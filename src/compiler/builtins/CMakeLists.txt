@@ -6,10 +6,13 @@ file(GLOB headers CONFIGURE_DEPENDS library/*.h)
 
 function(compile_library_part name output)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/library/${name}.cl)
+  if(NOT name STREQUAL "rough")
+    set(rounding -cl-fp32-correctly-rounded-divide-sqrt)
+  endif()
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${tools}/clang --target=spir64 -cl-std=CL1.2 -cl-no-stdinc -include opencl-c-base.h
-            -cl-fp32-correctly-rounded-divide-sqrt -ffp-contract=off -fno-strict-aliasing
+            ${rounding} -ffp-contract=off -fno-strict-aliasing
             -fno-convergent-functions -Wall -Werror -O2 -Xclang -disable-llvm-passes ${ARGN}
             -emit-llvm -c ${source} -o ${output}
     DEPENDS ${source} ${headers}

@@ -24,6 +24,7 @@ class Fit:
     terms: dict[str, int]
     # For a quotient: the terms of the denominator after its leading 1.
     denominator_terms: int = 0
+    is_divided: bool = True  # Otherwise the denominator is a function of its own.
 
 
 def odd(name: str, function: str, exact: Function, limit: float, terms: dict[str, int]) -> Fit:
@@ -85,6 +86,12 @@ def atanh_series(name: str, skipped: int, terms: dict[str, int]) -> Fit:
     )
 
 
+def tangent(real: str, limit: float, terms: int, denominator_terms: int) -> Fit:
+    fit = odd("tan", "tan", mp.tan, limit, {real: terms})
+    meaning = "tan(x) = x + x^3 p(x^2) / q(x^2)"
+    return replace(fit, meaning=meaning, denominator_terms=denominator_terms, is_divided=False)
+
+
 NEAR_ONE = (0.5**0.5 - 1, 2**0.5 - 1)
 
 FITS = [
@@ -127,6 +134,9 @@ FITS = [
         (0, 0.81**2),
         {"float": 4, "double": 7},
     ),
+    # A large float is not reduced quite as far as pi/4.
+    tangent("float", 0.9, 2, 2),
+    tangent("double", 0.786, 3, 3),
     odd_product("sinpi", "sin(pi x)", mp.sinpi, 0.5, {"float": 5}),
     odd("asin", "asin", mp.asin, 0.5, {"float": 5, "double": 12}),
     odd("atan", "atan", mp.atan, 1, {"float": 8, "double": 19}),
@@ -186,10 +196,13 @@ def main() -> None:
         for real, terms in fit.terms.items():
             numerator, denominator, error = solve(fit, terms)
             value = horner(numerator, real)
-            if fit.denominator_terms:
+            if fit.denominator_terms and fit.is_divided:
                 value += " / " + horner(denominator, real)
             print(f"\n// {fit.meaning}, to {float(error):.1e}")
             print(f"HELPER {real} {fit.name}_fit({real} x) {{ return {value}; }}")
+            if not fit.is_divided:
+                value = horner(denominator, real)
+                print(f"HELPER {real} {fit.name}_divisor_fit({real} x) {{ return {value}; }}")
 
 
 if __name__ == "__main__":

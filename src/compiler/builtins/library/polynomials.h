@@ -111,6 +111,23 @@ HELPER double cos_fit(double x) {
                     -1.1345749563545584e-11);
 }
 
+// tan(x) = x + x^3 p(x^2) / q(x^2), to 1.1e-10
+HELPER float tan_fit(float x) {
+  return POLYNOMIAL(x, 3.33333330e-01f, -1.49221164e-02f);
+}
+HELPER float tan_divisor_fit(float x) {
+  return POLYNOMIAL(x, 1.00000000e+00f, -4.44766470e-01f, 1.60022205e-02f);
+}
+
+// tan(x) = x + x^3 p(x^2) / q(x^2), to 2.1e-17
+HELPER double tan_fit(double x) {
+  return POLYNOMIAL(x, 3.3333333333333137e-01, -2.0538641948676280e-02, 2.0095130762826053e-04);
+}
+HELPER double tan_divisor_fit(double x) {
+  return POLYNOMIAL(x, 1.0000000000000000e+00, -4.6161592584620614e-01, 2.3344462358352101e-02,
+                    -2.0843399400675852e-04);
+}
+
 // sin(pi x) = x p(x^2), to 5.3e-09
 HELPER float sinpi_fit(float x) {
   return POLYNOMIAL(x, 3.14159264e+00f, -5.16770968e+00f, 2.55006973e+00f, -5.98242125e-01f,

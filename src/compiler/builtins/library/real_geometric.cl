@@ -3,6 +3,9 @@
 
 #define SMALLEST_SAFE_SUM BY_PRECISION(0x1p-100f, 0x1p-960)
 
+EXPORT real rough_sqrt(real x);
+EXPORT real rough_reciprocal(real x);
+
 HELPER real sum_of_squares(real2 v) {
   return mad(v.y, v.y, v.x * v.x);
 }
@@ -46,7 +49,7 @@ HELPER real4 direction(real4 v) {
 #define DEFINE_GEOMETRY(vector)                                                                    \
   EXPORT real length(vector v) {                                                                   \
     const real sum = sum_of_squares(v);                                                            \
-    real result = sqrt(sum);                                                                       \
+    real result = rough_sqrt(sum);                                                                 \
     if (unlikely(is_unsafe(sum)))                                                                  \
       result = sqrt(sum_of_squares(v * rescue(sum))) * undo_rescue(sum);                           \
     return result;                                                                                 \
@@ -58,7 +61,7 @@ HELPER real4 direction(real4 v) {
       v = sum_of_squares(v) == INFINITY ? direction(v) : v;                                        \
       sum = max(SMALLEST_NORMAL, sum_of_squares(v));                                               \
     }                                                                                              \
-    return v * (1 / sqrt(sum));                                                                    \
+    return v * rough_reciprocal(sqrt(sum));                                                        \
   }
 
 DEFINE_GEOMETRY(real2)

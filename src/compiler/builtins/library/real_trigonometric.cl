@@ -78,8 +78,15 @@ HELPER Direction moderate_direction(real x) {
 }
 
 HELPER real moderate_tan(real x) {
-  const Direction direction = moderate_direction(x);
-  return direction.sin / direction.cos;
+  const real rounded = mad(fabs(x), REAL(M_2_PI), ROUNDER);
+  const real rest = subtract_half_turns(fabs(x), (rounded - ROUNDER) / 2);
+  const real z = rest * rest;
+  const real run = tan_divisor_fit(z);
+  const real rise = rest * mad(z, tan_fit(z), run);
+  // A quarter turn on, it is minus the reciprocal. Its bit is then the sign.
+  const real flip = as_real(bits_of(rounded) << (REAL_BITS - 1));
+  const real slope = (is_negative(flip) ? run : rise) / (is_negative(flip) ? rise : run);
+  return times_sign(times_sign(slope, flip), x);
 }
 
 // The usual result is computed first, so that all lanes do it unmasked.
