@@ -24,11 +24,31 @@ FEATURES = [
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
     *(
         f"__opencl_c_ext_fp{bits}_{space}_atomic_{operations}"
-        for bits in (32, 64)
+        for bits in (16, 32, 64)
         for space in ("global", "local")
-        for operations in ("add", "min_max")
+        for operations in ("add", "min_max", "load_store")
     ),
     "__opencl_c_fp64",
+    "__opencl_c_images",
+    "__opencl_c_read_write_images",
+    "__opencl_c_3d_image_writes",
+    "cl_khr_3d_image_writes",
+    "cl_khr_depth_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+    *(
+        "cl_khr_subgroup_" + name
+        for name in [
+            "ballot",
+            "clustered_reduce",
+            "extended_types",
+            "non_uniform_arithmetic",
+            "non_uniform_vote",
+            "rotate",
+            "shuffle",
+            "shuffle_relative",
+        ]
+    ),
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_device",
@@ -37,10 +57,11 @@ FEATURES = [
 
 # What is not the library's business, or belongs to features that no device has.
 ELSEWHERE = re.compile(
-    r"image|reserve_id|_event\b|event_profiling"
+    r"reserve_id|_event\b|event_profiling"
     r"|ndrange|queue|get_fence|^(amd|arm|intel)_|^clock_read"
 )
 
+QUALIFIERS = ("unsigned", "const", "read_only", "write_only", "read_write")
 DECLARATION = re.compile(r"__attribute__\(\(overloadable\)\)[^;]*?(\w+) ?\(([^()]*)\);")
 
 
@@ -64,7 +85,7 @@ def main():
         if parameters.startswith("volatile atomic_") and not standard.endswith("-generic"):
             continue
         types = [text.strip() for text in parameters.split(",") if text != "void"]
-        declared = "".join(f"__typeof__({without_name(t)}) a{i}, " for i, t in enumerate(types))
+        declared = "".join(f"{without_name(text)} a{i}, " for i, text in enumerate(types))
         arguments = ", ".join(f"a{i}" for i in range(len(types)))
         lines.append(f"void call{len(lines)}({declared}int end) {{ {name}({arguments}); }}")
     command += ["-fdeclare-opencl-builtins", "-disable-llvm-passes", "-emit-llvm-bc", "-o", output]
@@ -75,7 +96,7 @@ def without_name(parameter):
     if "*" in parameter:
         return parameter[: parameter.rindex("*") + 1]
     words = parameter.split()
-    return " ".join(words[: 2 if words[0] in ("unsigned", "const") else 1])
+    return " ".join(words[: 2 if words[0] in QUALIFIERS else 1])
 
 
 if __name__ == "__main__":

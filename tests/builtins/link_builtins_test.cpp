@@ -10,6 +10,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/SourceMgr.h>
 
+#include "compiler/builtins/image_functions.h"
 #include "compiler/passes/primitives.h"
 
 namespace tenon::compiler {
@@ -55,7 +56,10 @@ TEST_P(EveryOverload, BecomesPlainCode) {
     if (function.isIntrinsic())
       EXPECT_TRUE(is_allowed(function.getIntrinsicID(), mode)) << name;
     else
-      EXPECT_EQ(function.isDeclaration(), primitive_named(name).has_value()) << name;
+      EXPECT_EQ(function.isDeclaration(), primitive_named(name) ||
+                                              sub_group_primitive_named(name) ||
+                                              builtins::is_image_builtin(function))
+          << name;
     for (const Instruction& instruction : instructions(function)) {
       EXPECT_NE(instruction.getOpcode(), Instruction::FRem) << name;
       if (const auto* call = dyn_cast<CallInst>(&instruction))

@@ -15,6 +15,7 @@ OPERATIONS = {
     "xor": np.bitwise_xor,
 }
 PRAGMAS = """
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 """
@@ -71,10 +72,9 @@ def test_updates(device, name, style, rng):
     check_updates(device, name, style, list(OPERATIONS), random_bits(rng, name, ITEMS))
 
 
-@pytest.mark.parametrize("name", ["float", "double"])
-def test_floating_point_updates(device, name, rng):
-    values = rng.integers(-99, 99, ITEMS).astype(TYPES[name]) / 4  # Their sums are exact.
-    check_updates(device, name, "explicit", ["add", "sub", "min", "max"], values)
+def test_floating_point_updates(device, real, rng):
+    values = rng.integers(-40, 40, ITEMS).astype(TYPES[real]) / 4  # Their sums are exact.
+    check_updates(device, real, "explicit", ["add", "sub", "min", "max"], values)
 
 
 def assert_is_chain(seen, last, expected):
@@ -135,6 +135,20 @@ def test_c11_loads_stores_and_exchanges(device, name, order):
     for column in range(3):
         assert_is_chain(seen[:, column], cells[column], np.arange(ITEMS + 1))
     np.testing.assert_array_equal(seen[:, 3], seen[:, 2])
+
+
+@pytest.mark.parametrize("real", ["half"], indirect=True)
+def test_half_exchanges_spare_their_neighbours(device, real):
+    source = """kernel void k(global atomic_half* cells, global half* seen) {
+      const int i = get_global_id(0);
+      seen[i] = atomic_exchange(cells + 1, (half)(i + 1));
+      if (i == 0)
+        atomic_store(cells + 2, -atomic_load(cells + 3));
+    }"""
+    cells, seen = np.float16([7, 0, 8, 9]), np.zeros(2000, np.float16)
+    device.run(device.kernel(PRAGMAS + source, "-cl-std=CL3.0"), seen.shape, None, cells, seen)
+    assert_is_chain(seen, cells[1], np.arange(2001))
+    assert cells[[0, 2, 3]].tolist() == [7, -9, 9]
 
 
 def test_flags(device):

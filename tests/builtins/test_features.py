@@ -12,11 +12,11 @@ from expressions import check_exactly, random_bits, random_integers
     ("query", "expected"),
     [
         pytest.param(0x1063, 0x77, id="atomic memory"),
-        pytest.param(0x1064, 0x77, id="atomic fence"),
+        pytest.param(0x1064, 0x7F, id="atomic fence"),
         pytest.param(0x1073, 0x3, id="integer dot product"),
         pytest.param(0x4231, 0x60006, id="float atomics"),
         pytest.param(0x4232, 0x60006, id="double atomics"),
-        pytest.param(0x4233, 0, id="half atomics"),
+        pytest.param(0x4233, 0x70007, id="half atomics"),
     ],
 )
 def test_capabilities(device, query, expected):

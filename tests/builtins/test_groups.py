@@ -220,7 +220,9 @@ def test_work_group_functions(device, size, number, group, rng):
     last = ", ".join(str(extent - 1) for extent in group)
     cases = arithmetic("work_group", ["add", "min", "max"], items) | {
         f"work_group_broadcast(x, {last})": (items, lambda x, _: x[-1]),
-        "work_group_all(i != 1)": (items, lambda x, _, group=iter([0, 1]): next(group)),
-        "work_group_any(i == 1 ? 2 : 0)": (items, lambda x, _, group=iter([1, 0]): next(group)),
+        "work_group_all(x != 4 ? 2 : 0)": (items, lambda x, _: 4 not in x),
+        "work_group_any(x == 4 ? 2 : 0)": (items, lambda x, _: 4 in x),
     }
-    check(device, values(rng, number, 2 * items), cases, group=group)
+    x = values(rng, number, 2 * items)
+    x[items - 2] = 4
+    check(device, x, cases, group=group)

@@ -200,9 +200,9 @@ def test_pixels_are_converted(device, format, rng):
     is_depth = format.order == "DEPTH"
     kernel = device.kernel(
         CONVERT,
-        f"-cl-std=CL3.0 -DREAD=read_image{suffix} -DWRITE=write_image{suffix} -DPART={'.x' * is_depth} "
+        f"-cl-std=CL3.0 -DREAD=read_image{suffix} -DWRITE=write_image{suffix} "
         f"-Dcolour4={dict(f='float', i='int', ui='uint')[suffix]}4 "
-        f"-DIMAGE=image2d{'_depth' * is_depth}_t",
+        f"-DIMAGE=image2d{'_depth' * is_depth}_t -DPART={'.x' * is_depth}",
     )
     pixels = format.random(rng, (5, 61))
     colours = format.colours_of(pixels)
@@ -366,8 +366,8 @@ def test_coordinates_made_from_integers(device, rng, linear):
 
 def test_sampler_chosen_at_run_time(device, rng):
     pixels = FLOATS.random(rng, (8,))
-    source = """float4 get(read_only image1d_t image, sampler_t first, sampler_t second, int which) {
-        return read_imagef(image, which ? first : second, -1);
+    source = """float4 get(read_only image1d_t image, sampler_t a, sampler_t b, int which) {
+        return read_imagef(image, which ? a : b, -1);
     }
     kernel void k(read_only image1d_t image, global float4* out) {
         const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;

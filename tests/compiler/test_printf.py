@@ -75,7 +75,8 @@ def test_format_that_a_variable_points_to(device, capfd):
 
 
 def test_table_of_structs_with_formats(device, capfd):
-    source = """constant struct { constant char *name, *format; } rows[] = {{"a", "%s=%d"}, {"b", "%s:%x"}};
+    source = """constant struct { constant char *name, *format; } rows[] = {
+            {"a", "%s=%d"}, {"b", "%s:%x"}};
         kernel void k(int one) { printf(rows[one].format, rows[one].name, 255); }"""
     device.run(device.kernel(source, "-Werror"), (1,), None, np.int32(1))
     assert capfd.readouterr().out == "b:ff"
