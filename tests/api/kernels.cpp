@@ -26,7 +26,6 @@ TEST_F(Kernels, WrongArgumentsAreExplained) {
   EXPECT_EQ(clSetKernelArg(kernel, 0, 8, &bits), CL_INVALID_MEM_OBJECT);
   EXPECT_EQ(clSetKernelArg(kernel, 0, 4, &bits), CL_INVALID_ARG_SIZE);
   EXPECT_EQ(clSetKernelArg(kernel, 1, 4, &bits), CL_INVALID_ARG_VALUE);
-  EXPECT_EQ(clSetKernelArg(kernel, 1, 0, nullptr), CL_INVALID_ARG_SIZE);
   expect_told({"'in'", "'scratch'"});
   EXPECT_EQ(clSetKernelArg(kernel, 2, 16, &bits), CL_INVALID_ARG_SIZE);
   expect_told({"particle", "16", "32", "x86_64", "position"});
@@ -70,6 +69,61 @@ TEST_F(Kernels, ARequiredGroupSizeIsTheDefault) {
   EXPECT_EQ(launch(kernel, 6, 2), CL_INVALID_WORK_GROUP_SIZE);
   ASSERT_OK(launch(kernel, 6));
   EXPECT_EQ(read(buffer), (Ints{0, 1, 2, 0, 1, 2}));
+}
+
+TEST_F(Kernels, OnlyNewerLanguagesHaveSmallerLastGroups) {
+  if (info<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) == CL_FALSE)
+    GTEST_SKIP() << "the device has only uniform work-groups";
+  const char* source = "kernel void k(global int *x) { x[get_global_id(0)] = get_local_size(0); }";
+  cl_mem buffer = new_buffer(Ints(6));
+  const auto run = [&](const char* options, size_t size, size_t group) {
+    cl_kernel kernel = new_kernel(source, options);
+    set(kernel, buffer);
+    return launch(kernel, size, group);
+  };
+  EXPECT_EQ(run("-cl-std=CL3.0 -cl-uniform-work-group-size", 5, 3), CL_INVALID_WORK_GROUP_SIZE);
+  ASSERT_OK(run("-cl-std=CL3.0", 5, 3));
+  ASSERT_OK(run("-cl-std=CL3.0", 1, 64));
+  EXPECT_EQ(read(buffer), (Ints{1, 3, 3, 2, 2, 0}));
+}
+
+TEST_F(Kernels, GroupQueriesAgreeWithTheLaunch) {
+  if (info<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_MAX_NUM_SUB_GROUPS) == 0)
+    GTEST_SKIP() << "the device has no sub-groups";
+  cl_kernel kernel = new_kernel(R"(
+      kernel void k(global int *x) {
+        if (get_global_id(0) == 0)
+          x[0] = get_local_size(0), x[1] = get_max_sub_group_size(), x[2] = get_num_sub_groups();
+      })",
+                                "-cl-std=CL3.0");
+  cl_mem buffer = new_buffer(Ints(3));
+  set(kernel, buffer);
+  using Suggest = cl_int (*)(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, size_t*);
+  const auto suggest = reinterpret_cast<Suggest>(
+      clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR"));
+  const size_t size = 3000;
+  size_t group = 0;
+  ASSERT_OK(suggest(queue, kernel, 1, nullptr, &size, &group));
+  const auto ask = [&](cl_kernel_sub_group_info name, size_t input) {
+    return static_cast<cl_int>(
+        info<size_t>(clGetKernelSubGroupInfo, kernel, device, name, sizeof input, &input));
+  };
+  const cl_int width = ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, group);
+  ASSERT_OK(launch(kernel, size));
+  EXPECT_EQ(read(buffer), (Ints{static_cast<cl_int>(group), width,
+                                ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, group)}));
+  EXPECT_EQ(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 3), 3 * width);
+  EXPECT_EQ(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 1 << 20), 0);
+}
+
+TEST_F(Kernels, ALocalArgumentMayBeEmpty) {
+  cl_kernel kernel =
+      new_kernel("kernel void k(global int *x, local int *none) { *x = tenon_byte_size(none); }");
+  cl_mem buffer = new_buffer({9});
+  set(kernel, buffer);
+  ASSERT_OK(clSetKernelArg(kernel, 1, 0, nullptr));
+  ASSERT_OK(launch(kernel, 1));
+  EXPECT_EQ(read(buffer), Ints{0});
 }
 
 TEST_F(Kernels, LocalArgumentsLieApart) {
