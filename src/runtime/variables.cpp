@@ -1,19 +1,53 @@
 #include "runtime/variables.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "runtime/error.h"
 
 namespace tenon::runtime {
+namespace {
+
+constexpr uint64_t address_size = 8;
+
+// Each variable is a segment and a symbol, and each address in an initialiser a relocation.
+link::Linker linker_for(std::span<const abi::Variable> variables, std::vector<Bytes>& images) {
+  std::vector<std::string> names;
+  std::vector<uint64_t> sizes;
+  std::vector<link::Relocation> relocations;
+  for (const abi::Variable& variable : variables) {
+    uint64_t size = variable.initial.size();
+    for (const abi::InitialAddress& field : variable.addresses) {
+      relocations.push_back(
+          {field.variable, static_cast<uint32_t>(names.size()), field.addend, field.offset * 8});
+      size = std::max(size, field.offset + address_size);
+    }
+    names.push_back(variable.name);
+    sizes.push_back(variable.is_extern ? 0 : std::min(size, variable.size));
+    images.emplace_back(variable.initial).resize(sizes.back());
+  }
+  return {std::make_shared<link::PatchPlan>(std::move(names), std::move(sizes), relocations),
+          std::vector<std::span<uint8_t>>(images.begin(), images.end())};
+}
+
+} // namespace
 
 Variables::Variables(Context& context, Device& device, std::span<const abi::Variable> declared)
     : device_(device), declared_(declared) {
+  if (declared.empty())
+    return;
   for (const abi::Variable& variable : declared)
     buffers_.push_back(variable.is_extern ? nullptr : allocate(context, variable));
-  for (size_t index = 0; index < declared.size(); ++index)
+  linker_.emplace(linker_for(declared, images_));
+  for (uint32_t index = 0; index < declared.size(); ++index)
     if (buffers_[index])
-      initialize(declared[index], *buffers_[index]);
+      linker_->bind(index, address_of(buffers_[index]->address(device_)));
+  for (size_t index = 0; index < declared.size(); ++index) {
+    if (!buffers_[index])
+      continue;
+    device_.fill(buffers_[index]->address(device_), buffers_[index]->size(),
+                 std::array<uint8_t, 1>{});
+    send(index, 0, images_[index].size());
+  }
 }
 
 std::shared_ptr<Buffer> Variables::allocate(Context& context, const abi::Variable& variable) const {
@@ -28,23 +62,10 @@ std::shared_ptr<Buffer> Variables::allocate(Context& context, const abi::Variabl
   return std::make_shared<Buffer>(*room, flags, round_up(start, alignment) - start, size);
 }
 
-void Variables::initialize(const abi::Variable& variable, const Buffer& buffer) const {
-  Bytes initial = variable.initial;
-  for (const abi::InitialAddress& field : variable.addresses) {
-    const uint64_t value = value_of(field);
-    require(variable.size >= sizeof value && field.offset <= variable.size - sizeof value,
-            CL_INVALID_BINARY, "an address lies outside the variable '{}'", variable.name);
-    initial.resize(std::max(initial.size(), field.offset + sizeof value));
-    std::memcpy(&initial[field.offset], &value, sizeof value);
-  }
-  device_.fill(buffer.address(device_), buffer.size(), std::array<uint8_t, 1>{});
-  if (!initial.empty())
-    copy_bytes(device_, buffer.address(device_), initial.data(), initial.size());
-}
-
-uint64_t Variables::value_of(const abi::InitialAddress& field) const {
-  const auto& target = buffers_.at(field.variable);
-  return (target ? address_of(target->address(device_)) : 0) + field.addend;
+void Variables::send(size_t variable, uint64_t offset, uint64_t size) const {
+  if (size != 0)
+    copy_bytes(device_, buffers_[variable]->address(device_) + offset, &images_[variable][offset],
+               size);
 }
 
 void Variables::bind(std::string_view name, Buffer* buffer) {
@@ -60,15 +81,15 @@ void Variables::bind(std::string_view name, Buffer* buffer) {
   const size_t index = found - declared_.begin();
   std::shared_ptr<Buffer> bound = buffer != nullptr ? buffer->shared_from_this() : nullptr;
   const std::scoped_lock lock(mutex_);
-  buffers_[index].swap(bound);
-  for (size_t holder = 0; holder < declared_.size(); ++holder) {
-    for (const abi::InitialAddress& field : declared_[holder].addresses) {
-      if (field.variable != index || declared_[holder].is_extern)
-        continue;
-      const uint64_t value = value_of(field);
-      copy_bytes(device_, buffers_[holder]->address(device_) + field.offset, &value, sizeof value);
-    }
+  if (linker_->plan().is_used(index)) {
+    linker_->bind(index, bound ? address_of(bound->address(device_)) : 0);
+    // Kernels may have changed the rest of these variables.
+    for (size_t holder = 0; holder < declared_.size(); ++holder)
+      for (const abi::InitialAddress& field : declared_[holder].addresses)
+        if (field.variable == index)
+          send(holder, field.offset, address_size);
   }
+  buffers_[index].swap(bound);
 }
 
 std::vector<std::shared_ptr<Buffer>> Variables::buffers() const {

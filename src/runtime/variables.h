@@ -3,10 +3,12 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "link/linker.h"
 #include "runtime/buffer.h"
 
 namespace tenon::runtime {
@@ -22,13 +24,14 @@ public:
 
 private:
   std::shared_ptr<Buffer> allocate(Context& context, const abi::Variable& variable) const;
-  void initialize(const abi::Variable& variable, const Buffer& buffer) const;
-  uint64_t value_of(const abi::InitialAddress& field) const;
+  void send(size_t variable, uint64_t offset, uint64_t size) const;
 
   Device& device_;
   std::span<const abi::Variable> declared_;
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<Buffer>> buffers_;
+  std::vector<Bytes> images_; // Each variable's first bytes, as they start.
+  std::optional<link::Linker> linker_;
 };
 
 } // namespace tenon::runtime
