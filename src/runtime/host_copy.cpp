@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <emmintrin.h>
+
 #include "runtime/thread_pool.h"
 
 namespace tenon::runtime {
@@ -10,6 +12,25 @@ namespace {
 
 // A transfer is shared out in pieces of this size.
 constexpr uint64_t piece_bytes = uint64_t{256} << 10;
+
+// From here on, little of the target would still be in the cache at the end. Streaming stores then
+// save reading it first. The C library only sees the pieces, which are too small for it to do so.
+constexpr uint64_t streamed_bytes = uint64_t{16} << 20;
+
+// `source(at)` gives at least a cache line of the bytes that belong at that offset.
+template <class Source>
+void stream_to(uint8_t* to, uint64_t size, const Source& source) {
+  constexpr uint64_t line = 64;
+  uint64_t at = std::min(size, -reinterpret_cast<uintptr_t>(to) % line);
+  std::memcpy(to, source(0), at);
+  for (; size - at >= line; at += line) {
+    const auto* from = reinterpret_cast<const __m128i_u*>(source(at));
+    for (size_t part = 0; part < line / sizeof(__m128i); ++part)
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at) + part, _mm_loadu_si128(from + part));
+  }
+  std::memcpy(to + at, source(at), size - at);
+  _mm_sfence();
+}
 
 // Calls `body` for stretches of `count` things that have `bytes` each.
 template <class Body>
@@ -40,7 +61,11 @@ void copy_box(const Box& to, const Box& from, const abi::Extent& size) {
       std::memmove(to.first, from.first, bytes);
     else
       in_pieces(bytes, 1, [&](uint64_t first, uint64_t end) {
-        std::memcpy(to.first + first, from.first + first, end - first);
+        const uint8_t* const source = from.first + first;
+        if (bytes >= streamed_bytes)
+          stream_to(to.first + first, end - first, [=](uint64_t at) { return source + at; });
+        else
+          std::memcpy(to.first + first, source, end - first);
       });
     return;
   }
@@ -56,15 +81,20 @@ void copy_box(const Box& to, const Box& from, const abi::Extent& size) {
 
 void fill_bytes(uint8_t* first, uint64_t size, ByteView pattern) {
   const bool is_one_byte = std::ranges::count(pattern, pattern[0]) == std::ssize(pattern);
-  std::array<uint8_t, abi::base_alignment> line{};
+  constexpr size_t period = abi::base_alignment;
+  std::array<uint8_t, 2 * period> line{};
   for (size_t i = 0; i < line.size(); ++i)
     line[i] = pattern[i & (pattern.size() - 1)];
   in_pieces(size, 1, [&](uint64_t at, uint64_t end) {
+    if (size >= streamed_bytes)
+      return stream_to(first + at, end - at,
+                       [&](uint64_t offset) { return &line[offset % period]; });
     if (is_one_byte) {
       std::memset(first + at, pattern[0], end - at);
       return;
     }
-    const auto repeated = line; // A copy that the stores cannot alias stays in registers.
+    std::array<uint8_t, period> repeated; // A copy that the stores cannot alias stays in registers.
+    std::memcpy(repeated.data(), line.data(), period);
     uint8_t* const start = first;
     for (; end - at >= repeated.size(); at += repeated.size())
       std::memcpy(start + at, repeated.data(), repeated.size());

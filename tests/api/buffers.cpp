@@ -43,20 +43,22 @@ TEST_F(Buffers, RefusalsHaveTheSpecsCodeAndAReason) {
 
 // Large enough for huge pages and several threads, with ends that are aligned to nothing.
 TEST_F(Buffers, LargeFillsAndCopies) {
-  Ints model(900'001);
-  std::iota(model.begin(), model.end(), 0);
-  cl_mem from = new_buffer(model);
-  cl_mem to = new_buffer(Ints(model.size(), -1));
-  const Ints pattern{7, 8};
-  ASSERT_OK(
-      clEnqueueFillBuffer(queue, from, pattern.data(), 8, 24, 8 * 300'003, 0, nullptr, nullptr));
-  for (size_t i = 0; i < 2 * 300'003; ++i)
-    model[6 + i] = pattern[i % 2];
-  ASSERT_OK(
-      clEnqueueCopyBuffer(queue, from, to, 0, 4, 4 * (model.size() - 1), 0, nullptr, nullptr));
-  model.insert(model.begin(), -1);
-  model.pop_back();
-  EXPECT_TRUE(read(to) == model);
+  for (const size_t count : {900'001, 5'000'001}) { // The second bypasses the cache.
+    Ints model(count);
+    std::iota(model.begin(), model.end(), 0);
+    cl_mem from = new_buffer(model);
+    cl_mem to = new_buffer(Ints(count, -1));
+    const Ints pattern{7, 8};
+    const size_t filled = count - 1003;
+    ASSERT_OK(
+        clEnqueueFillBuffer(queue, from, pattern.data(), 8, 24, 4 * filled, 0, nullptr, nullptr));
+    for (size_t i = 0; i < filled; ++i)
+      model[6 + i] = pattern[i % 2];
+    ASSERT_OK(clEnqueueCopyBuffer(queue, from, to, 0, 4, 4 * (count - 1), 0, nullptr, nullptr));
+    model.insert(model.begin(), -1);
+    model.pop_back();
+    EXPECT_TRUE(read(to) == model);
+  }
 }
 
 TEST_F(Buffers, RandomRectanglesWithinOneBuffer) {

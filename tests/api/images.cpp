@@ -66,7 +66,8 @@ void for_each_pixel(const Triple& size, const Triple& origin, const Triple& regi
   for (size_t z = 0; z < region[2]; ++z)
     for (size_t y = 0; y < region[1]; ++y)
       for (size_t x = 0; x < region[0]; ++x)
-        visit(Triple{x, y, z}, origin[0] + x + size[0] * (origin[1] + y + size[1] * (origin[2] + z)));
+        visit(Triple{x, y, z},
+              origin[0] + x + size[0] * (origin[1] + y + size[1] * (origin[2] + z)));
 }
 
 TEST_F(Images, TransfersOfEveryTypeAgreeWithAModel) {
@@ -150,9 +151,10 @@ TEST_F(Images, FillColoursAreRoundedSaturatedAndOrdered) {
 TEST_F(Images, ViewsShareTheBytesAndInheritTheFlags) {
   cl_mem buffer = new_buffer(Ints(64), CL_MEM_READ_ONLY);
   cl_mem part = new_sub_buffer(buffer, 128, 24);
-  cl_mem image = new_image(made_from({CL_MEM_OBJECT_IMAGE2D, 2, 2, 0, 0, 12}, part),
-                           {CL_RGBA, CL_UNORM_INT8});
-  cl_mem srgb = new_image(made_from({CL_MEM_OBJECT_IMAGE2D, 2, 2}, image), {CL_sRGBA, CL_UNORM_INT8});
+  cl_mem image =
+      new_image(made_from({CL_MEM_OBJECT_IMAGE2D, 2, 2, 0, 0, 12}, part), {CL_RGBA, CL_UNORM_INT8});
+  cl_mem srgb =
+      new_image(made_from({CL_MEM_OBJECT_IMAGE2D, 2, 2}, image), {CL_sRGBA, CL_UNORM_INT8});
   const std::array<float, 4> color{0.5F};
   ASSERT_OK(fill(srgb, color.data(), {1, 0, 0}, {1, 2, 1}));
   EXPECT_EQ(read(part), (Ints{0, 0xBC, 0, 0, 0xBC, 0}));
@@ -171,7 +173,8 @@ TEST_F(Images, RefusalsHaveTheSpecsCodeAndAReason) {
   EXPECT_EQ(refusal({CL_MEM_OBJECT_IMAGE2D, 4, 0}), CL_INVALID_IMAGE_SIZE);
   EXPECT_EQ(refusal({CL_MEM_OBJECT_BUFFER, 4}), CL_INVALID_IMAGE_DESCRIPTOR);
   EXPECT_EQ(refusal({CL_MEM_OBJECT_IMAGE1D, 4}, {CL_R, 0}), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
-  EXPECT_EQ(refusal({CL_MEM_OBJECT_IMAGE1D, 4}, {CL_DEPTH, CL_FLOAT}), CL_IMAGE_FORMAT_NOT_SUPPORTED);
+  EXPECT_EQ(refusal({CL_MEM_OBJECT_IMAGE1D, 4}, {CL_DEPTH, CL_FLOAT}),
+            CL_IMAGE_FORMAT_NOT_SUPPORTED);
   const auto with_pitch = [&](size_t pitch) {
     return refusal({CL_MEM_OBJECT_IMAGE2D, 4, 4, 0, 0, pitch}, one_int, CL_MEM_USE_HOST_PTR, &word);
   };
@@ -224,7 +227,8 @@ TEST_F(Images, ALaunchUsesTheFormatAndSamplerThatItIsGiven) {
   EXPECT_EQ(result(narrow, CL_ADDRESS_CLAMP_TO_EDGE), (Ints{4, 5, 5}));
 
   cl_mem flat = new_image({CL_MEM_OBJECT_IMAGE2D, 2, 2});
-  cl_mem unreadable = new_image({CL_MEM_OBJECT_IMAGE1D_ARRAY, 2, 0, 0, 2}, one_int, CL_MEM_WRITE_ONLY);
+  cl_mem unreadable =
+      new_image({CL_MEM_OBJECT_IMAGE1D_ARRAY, 2, 0, 0, 2}, one_int, CL_MEM_WRITE_ONLY);
   EXPECT_EQ(clSetKernelArg(kernel, 0, sizeof flat, &flat), CL_INVALID_MEM_OBJECT);
   EXPECT_EQ(clSetKernelArg(kernel, 1, sizeof flat, &flat), CL_INVALID_MEM_OBJECT);
   EXPECT_EQ(clSetKernelArg(kernel, 1, sizeof flat, &unreadable), CL_INVALID_ARG_VALUE);

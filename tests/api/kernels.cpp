@@ -98,7 +98,8 @@ TEST_F(Kernels, GroupQueriesAgreeWithTheLaunch) {
                                 "-cl-std=CL3.0");
   cl_mem buffer = new_buffer(Ints(3));
   set(kernel, buffer);
-  using Suggest = cl_int (*)(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, size_t*);
+  using Suggest =
+      cl_int (*)(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, size_t*);
   const auto suggest = reinterpret_cast<Suggest>(
       clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR"));
   const size_t size = 3000;
