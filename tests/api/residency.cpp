@@ -16,6 +16,7 @@ public:
 
   const DeviceInfo& info() const override { return info_; }
   DeviceDetails details() const override { return {}; }
+  ThreadPool& workers() const override { return cpu_.workers(); }
 
   std::unique_ptr<Memory> allocate(uint64_t size) override {
     ++allocations;
@@ -109,7 +110,7 @@ struct Residency : testing::Test {
     run(device, move_command(device, how, {{buffer.shared_from_this(), stretch}}));
   }
 
-  std::shared_ptr<Device> cpu = devices::cpu::create_device();
+  std::shared_ptr<Device> cpu = devices::cpu::create_devices().front();
   std::shared_ptr<Island> a = std::make_shared<Island>(*cpu);
   std::shared_ptr<Island> b = std::make_shared<Island>(*cpu);
   std::vector<Device*> all{cpu.get(), a.get(), b.get()};

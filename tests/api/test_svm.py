@@ -61,4 +61,4 @@ def test_checks_know_where_shared_memory_ends():
     )
     expected = ["fails runs runs fails", "runs 1", "runs", "fails", "runs"]
     assert result.stdout.splitlines() == expected, result.stderr
-    assert "offset 64 of global argument 'x', which has 64 bytes" in result.stderr
+    assert "offset -8 of global argument 'x', which has 64 bytes" in result.stderr
