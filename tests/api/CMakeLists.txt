@@ -22,3 +22,7 @@ function(fake_gpu_test name devices filter)
 endfunction()
 fake_gpu_test(api_fake_gpu cuda,cpu Streams.*:Events.*:Gpu.*)
 fake_gpu_test(api_fake_gpu_listing cpu,cuda GpuAlone.*)
+
+# The runtime that is linked into the tests looks for the compiler beside them.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+file(CREATE_LINK ../tenon-compiler ${PROJECT_BINARY_DIR}/tests/tenon-compiler SYMBOLIC)

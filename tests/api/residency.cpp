@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "devices/cpu/cpu_device.h"
+#include "runtime/compiler.h"
 #include "runtime/launch.h"
 
 namespace tenon::runtime {
@@ -183,6 +184,8 @@ TEST_F(Residency, AStagingBufferIsPinnedAndStaysOnTheHost) {
 }
 
 TEST_F(Residency, LaunchesGatherArgumentsAndNamedAllocations) {
+  if (!has_compiler())
+    GTEST_SKIP() << "there is no tenon-compiler beside this program";
   setenv("TENON_CACHE", "0", 1);
   const char* source = R"(
       extern global uchar table[];
