@@ -3,7 +3,8 @@
 #include <cstdlib>
 
 void Api::SetUp() {
-  setenv("OCL_ICD_VENDORS", TENON_LIBRARY, 1);
+  const char* elsewhere = getenv("TENON_TEST_LIBRARY"); // For a build that has been moved.
+  setenv("OCL_ICD_VENDORS", elsewhere != nullptr ? elsewhere : TENON_LIBRARY, 1);
   setenv("TENON_CACHE", "0", 1);
   setenv("TENON_VERIFY", "1", 1);
   ASSERT_OK(clGetPlatformIDs(1, &platform, nullptr));
