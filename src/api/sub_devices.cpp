@@ -1,7 +1,6 @@
 #include "api/sub_devices.h"
 
 #include <numeric>
-#include <utility>
 
 #include "api/call.h"
 
@@ -56,10 +55,12 @@ std::vector<Units> runs_of(const std::vector<Property>& counts) {
 }
 
 Partition equally(const Device& device, Property size) {
-  const cl_uint units = device.info().compute_units;
+  const Property units = device.info().compute_units;
   require(size > 0, CL_INVALID_VALUE, "a sub-device cannot have {} compute units", size);
-  require(std::cmp_less_equal(size, units), CL_DEVICE_PARTITION_FAILED,
+  require(size <= units, CL_INVALID_DEVICE_PARTITION_COUNT,
           "a sub-device cannot have {} compute units: the device has {}", size, units);
+  require(size < units, CL_DEVICE_PARTITION_FAILED,
+          "one part with all {} compute units is no partition", units);
   return {runs_of(std::vector(units / size, size)), {CL_DEVICE_PARTITION_EQUALLY, size, 0}};
 }
 

@@ -173,7 +173,15 @@ size_t Program::index_of(const Device& device) const {
 
 Program::State Program::state(const Device& device) const {
   const std::scoped_lock lock(mutex_);
-  return builds_[index_of(device)].state;
+  const auto is_untouched = [](const State& state) {
+    return state.status == CL_BUILD_NONE && !state.module;
+  };
+  const State* state = &builds_[index_of(device)].state;
+  for (const Device* whole = device.parent(); whole != nullptr && is_untouched(*state);
+       whole = whole->parent())
+    if (const auto found = std::ranges::find(devices_, whole); found != devices_.end())
+      state = &builds_[found - devices_.begin()].state;
+  return *state;
 }
 
 void Program::load(const Device& device, ByteView binary) {

@@ -55,6 +55,7 @@ public:
   // For later builds.
   void specialize(uint32_t id, ByteView value);
   // Here and below, a sub-device that is not one of the program's stands for its parent.
+  // One that has not been built has its parent's state.
   State state(const Device& device) const;
   State state() const { return state(*devices_.front()); }
 

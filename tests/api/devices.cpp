@@ -60,7 +60,9 @@ TEST_F(SubDevices, HaveTheUnitsThatWereAskedFor) {
     return clCreateSubDevices(device, how.data(), 0, nullptr, nullptr);
   };
   EXPECT_EQ(refusal({CL_DEVICE_PARTITION_EQUALLY, 0, 0}), CL_INVALID_VALUE);
-  EXPECT_EQ(refusal({CL_DEVICE_PARTITION_EQUALLY, units + 1, 0}), CL_DEVICE_PARTITION_FAILED);
+  EXPECT_EQ(refusal({CL_DEVICE_PARTITION_EQUALLY, units, 0}), CL_DEVICE_PARTITION_FAILED);
+  EXPECT_EQ(refusal({CL_DEVICE_PARTITION_EQUALLY, units + 1, 0}),
+            CL_INVALID_DEVICE_PARTITION_COUNT);
   EXPECT_EQ(refusal({CL_DEVICE_PARTITION_BY_COUNTS, units, 1, 0, 0}),
             CL_INVALID_DEVICE_PARTITION_COUNT);
   EXPECT_EQ(refusal({CL_DEVICE_PARTITION_BY_COUNTS, -1, 0, 0}), CL_INVALID_DEVICE_PARTITION_COUNT);
@@ -149,12 +151,22 @@ TEST_F(SubDevices, EachHasItsOwnBuild) {
 }
 
 TEST_F(SubDevices, RunTheirParentsProgram) {
-  cl_kernel kernel = new_kernel(step_source);
+  const auto parts = partition(device, {CL_DEVICE_PARTITION_EQUALLY, 1, 0});
+  const std::array members{parts[0], device};
+  context =
+      own(clCreateContext(nullptr, 2, members.data(), nullptr, nullptr, nullptr), clReleaseContext);
+  cl_program program = new_program(step_source);
+  ASSERT_OK(clBuildProgram(program, 1, &device, "", nullptr, nullptr));
+  cl_kernel kernel = only_kernel(program);
   cl_mem buffer = new_buffer({1});
   set(kernel, buffer, 2);
-  use(partition(device, {CL_DEVICE_PARTITION_EQUALLY, 1, 0})[1]);
-  ASSERT_OK(launch(kernel, 1));
-  EXPECT_EQ(read(buffer), Ints{5});
+  for (cl_device_id part : {parts[0], parts[1]}) {
+    EXPECT_EQ(info<cl_build_status>(clGetProgramBuildInfo, program, part, CL_PROGRAM_BUILD_STATUS),
+              CL_BUILD_SUCCESS);
+    use(part);
+    ASSERT_OK(launch(kernel, 1));
+  }
+  EXPECT_EQ(read(buffer), Ints{17});
 }
 
 using Devices = Api;
@@ -184,6 +196,17 @@ TEST_F(Devices, ANativeKernelGetsACopyOfItsArgumentsWithAddressesInIt) {
   arguments.term = 100;
   ASSERT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
   EXPECT_EQ(read(buffer), (Ints{1, 9}));
+}
+
+TEST_F(Devices, OpenCl31HasItsOwnEntryInTheDispatchTable) {
+  EXPECT_EQ(info<cl_version>(clGetDeviceInfo, device, CL_DEVICE_NUMERIC_VERSION),
+            CL_MAKE_VERSION(3, 1, 0));
+  EXPECT_EQ(info<std::string>(clGetDeviceInfo, device, CL_DEVICE_IL_VERSION),
+            "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4");
+  constexpr size_t entries_of_3_0 = 149;
+  void* const* table = *reinterpret_cast<void* const* const*>(device);
+  EXPECT_EQ(table[entries_of_3_0], clGetExtensionFunctionAddressForPlatform(
+                                       platform, "clGetKernelSuggestedLocalWorkSizeKHR"));
 }
 
 TEST_F(Devices, PipesAndDeviceQueuesAreAbsent) {
