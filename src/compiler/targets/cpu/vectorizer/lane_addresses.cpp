@@ -130,10 +130,30 @@ Parts address_vectors(LaneBuilder& builder, const Value& pointer) {
   });
 }
 
-Parts lane_addresses(LaneBuilder& builder, const Value& pointer) {
+Parts fill_idle_lanes(LaneBuilder& builder, Parts parts, const Mask& mask) {
+  if (mask.is_full())
+    return parts;
+  const size_t count = mask.parts.size();
+  // Folding the parts into one keeps an active lane wherever any of them has one.
+  Value* active =
+      builder.CreateBitCast(builder.CreateOr(mask.parts), builder.getIntNTy(builder.width().lanes));
+  Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, active, builder.getTrue());
+  for (size_t start = 0; start < parts.size(); start += count) {
+    const auto leaf = MutableArrayRef(parts).slice(start, count);
+    Value* folded = leaf.front();
+    for (const auto [part, lanes] : drop_begin(zip_equal(leaf, mask.parts)))
+      folded = builder.CreateSelect(lanes, part, folded);
+    Value* filler = builder.splat(builder.CreateExtractElement(folded, lane));
+    for (const auto [part, lanes] : zip_equal(leaf, mask.parts))
+      part = builder.CreateSelect(lanes, part, filler);
+  }
+  return parts;
+}
+
+Parts lane_addresses(LaneBuilder& builder, const Value& pointer, const Mask& mask) {
   const auto lanes_of = [&](const Value* source) {
     Parts lanes;
-    for (Value* part : builder.parts(source))
+    for (Value* part : fill_idle_lanes(builder, builder.parts(source), mask))
       append_range(lanes, split_leaves(builder, part));
     return lanes;
   };

@@ -74,12 +74,12 @@ private:
   }
 
   // Runs `access` for each part, on that part's columns, and regroups the results by member.
-  Parts for_each_part(function_ref<Parts(unsigned, const Parts&)> access) {
+  Parts for_each_part(const Parts& stored, function_ref<Parts(unsigned, const Parts&)> access) {
     Parts result(is_store() ? 0 : members_ * width_.parts);
     for (const unsigned part : seq(width_.parts)) {
       Parts columns;
-      for (size_t index = part; index < stored_.size(); index += width_.parts)
-        columns.push_back(stored_[index]);
+      for (size_t index = part; index < stored.size(); index += width_.parts)
+        columns.push_back(stored[index]);
       for (const auto [member, column] : enumerate(access(part, columns)))
         result[(member * width_.parts) + part] = column;
     }
@@ -98,7 +98,7 @@ private:
   }
 
   Parts strided(const Mask& mask) {
-    return for_each_part([&](unsigned part, const Parts& columns) {
+    return for_each_part(stored_, [&](unsigned part, const Parts& columns) {
       const unsigned first = part * width_.lanes;
       if (members_ == 1 && is_dense())
         return contiguous(lane_address(first), columns, mask, part);
@@ -179,9 +179,9 @@ private:
   }
 
   Parts by_lane(const Parts& addresses, const Parts& columns) {
-    if (is_transposed() && !is_store())
-      return load_rows(b_, cast<FixedVectorType>(type_), addresses);
-    if (is_transposed()) {
+    if (members_ > 1 && element_size_ >= 4) {
+      if (!is_store())
+        return load_rows(b_, cast<FixedVectorType>(type_), addresses);
       store_rows(b_, columns, addresses);
       return {};
     }
@@ -200,23 +200,20 @@ private:
   }
 
   Parts scattered() {
-    const bool has_instruction =
-        element_size_ >= 4 && !is_transposed() &&
-        (is_store() ? b_.unit().has_mask_registers : b_.unit().has_masked_memory);
-    if (mask_.is_full() && !(has_instruction && b_.unit().has_fast_gather)) {
-      const Parts addresses = lane_addresses(b_, *pointer_);
-      return for_each_part([&](unsigned part, const Parts& columns) {
-        return by_lane(Parts(ArrayRef(addresses).slice(size_t{part} * width_.lanes, width_.lanes)),
-                       columns);
+    const bool has_instruction = b_.unit().has_fast_gather && element_size_ >= 4 &&
+                                 !is_transposed() && (!is_store() || b_.unit().has_mask_registers);
+    if (has_instruction) {
+      const Parts vectors = address_vectors(b_, *pointer_);
+      return for_each_part(stored_, [&](unsigned part, const Parts& columns) {
+        return gather_or_scatter(vectors[part], columns, b_.mask_part(mask_, part));
       });
     }
-    const Parts vectors = address_vectors(b_, *pointer_);
-    return for_each_part([&](unsigned part, const Parts& columns) {
-      if (has_instruction)
-        return gather_or_scatter(vectors[part], columns, b_.mask_part(mask_, part));
-      // Pointing idle lanes at a spare row is cheaper than a branch for each lane.
-      Value* rows = b_.CreateSelect(mask_.parts[part], vectors[part], b_.splat(spare_row()));
-      return by_lane(split_leaves(b_, rows), columns);
+    // Repeating an access is cheaper than a branch for each lane.
+    const Parts addresses = lane_addresses(b_, *pointer_, mask_);
+    const Parts stored = is_store() ? fill_idle_lanes(b_, stored_, mask_) : Parts();
+    return for_each_part(stored, [&](unsigned part, const Parts& columns) {
+      return by_lane(Parts(ArrayRef(addresses).slice(size_t{part} * width_.lanes, width_.lanes)),
+                     columns);
     });
   }
 
@@ -233,12 +230,6 @@ private:
     return loaded;
   }
 
-  Value* spare_row() {
-    if (spare_row_ == nullptr)
-      spare_row_ = b_.new_variable(ArrayType::get(element_, members_));
-    return b_.CreateAddrSpaceCast(spare_row_, pointer_->getType());
-  }
-
   LaneBuilder& b_;
   const Mask& mask_;
   Width width_;
@@ -250,7 +241,6 @@ private:
   Shape shape_;
   bool is_streamed_;
   Parts stored_;
-  AllocaInst* spare_row_ = nullptr;
 };
 
 bool is_unordered(const Instruction& access) {
@@ -268,7 +258,7 @@ void widen_prefetch(LaneBuilder& builder, const Instruction& source) {
     for (int64_t offset = 0; offset < shape.stride * builder.width().total(); offset += cache_line)
       lines.push_back(builder.CreatePtrAdd(builder.scalar(&pointer), builder.getInt64(offset)));
   else
-    lines = lane_addresses(builder, pointer);
+    lines = lane_addresses(builder, pointer, {});
   for (Value* line : lines)
     builder.Insert(source.clone())->setOperand(0, line);
 }

@@ -127,9 +127,8 @@ Parts serialize(LaneBuilder& builder, const Instruction& source, const Mask& mas
   if (!source.use_empty())
     results = lane_arrays(builder, source.getType());
 
-  // An update of local memory is no longer than the loop's own instructions.
-  const bool is_brief =
-      isa<AtomicRMWInst>(source) && !is_seen_by_other_threads(*accessed_pointer(source));
+  // An integer update is no longer than the loop's own instructions.
+  const bool is_brief = isa<AtomicRMWInst>(source) && source.getType()->isIntegerTy();
   for_each_lane(builder, mask, is_brief ? builder.width().lanes : 1, [&](Value* lane) {
     Instruction* copy = source.clone();
     for (Use& operand : copy->operands()) {
