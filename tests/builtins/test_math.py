@@ -192,6 +192,14 @@ def test_sine_and_cosine_stay_within_one(device, real, rng):
     assert max(np.abs(result).max() for result in results.values()) == 1
 
 
+@pytest.mark.cpu
+def test_native_exponentials_at_the_ends(device):
+    x = np.float32([-np.inf, -1e30, -126.01, -126, 0, 127, 128, 1e30, np.inf, np.nan])
+    expected = np.float32([0, 0, 0, 2.0**-126, 1, 2.0**127, np.inf, np.inf, np.inf, np.nan])
+    far = np.ma.array(expected, mask=np.isin(x, np.float32([-126, 127])))
+    check_exactly(device, {"x": x}, {"native_exp2(x)": expected, "native_exp(x)": far})
+
+
 @pytest.mark.parametrize("prefix", ["native_", ""])
 def test_native_and_relaxed_forms(device, prefix, rng):
     """Tenon holds both to what the specification allows relaxed maths, or better."""
@@ -202,8 +210,9 @@ def test_native_and_relaxed_forms(device, prefix, rng):
     absolute = {"sin(a)": (np.sin(a), 2**-21), "cos(a)": (np.cos(a), 2**-21)}
     absolute |= {f"{f}(p)": (BY_NAME[f].reference(p), 2**-20) for f in ("log", "log2", "log10")}
     relative = {
-        f"{f}(x)": (BY_NAME[f].reference(x), 4 + 4 * abs(x)) for f in ("exp", "exp2", "exp10")
+        f"{f}(x)": (BY_NAME[f].reference(x), 3 + np.floor(2 * abs(x))) for f in ("exp", "exp2")
     }
+    relative["exp10(x)"] = (10**x, 4 + 4 * abs(x))
     relative |= {"tan(t)": (np.tan(t), 64), "powr(p, x)": (p**x, 512)}
     relative |= {"sqrt(p)": (np.sqrt(p), 3), "rsqrt(p)": (1 / np.sqrt(p), 4)}
     if prefix:

@@ -97,6 +97,15 @@ NEAR_ONE = (0.5**0.5 - 1, 2**0.5 - 1)
 FITS = [
     power("exp", "e", 1, {"float": 5, "double": 11}),
     power("exp2", "2", log(2), {"float": 5, "double": 11}),
+    # Its results share one exponent, so the absolute error counts.
+    Fit(
+        "native_exp2",
+        "2^x = 1 + x p(x)",
+        lambda x: mp.expm1(x * log(2)) / x,
+        lambda x: x,
+        (0, 1),
+        {"float": 5},
+    ),
     Fit(
         "expm1",
         "e^x - 1 = x + x^2 p(x)",

@@ -2,19 +2,24 @@
 #define REAL_BITS 32
 #include "exponential.h"
 
-// Results below the normal range are only roughly right.
-EXPORT float native_exp2(float x) {
-  x = clamp(x, -127.0f, 128.0f);
-  const float rounded = x + ROUNDER;
-  const float rest = x - (rounded - ROUNDER);
-  return as_float(bits_of(mad(rest, exp2_fit(rest), 1.0f)) + (bits_of(rounded) << FRACTION_BITS));
+// 2^(x * factor), or zero where that is not a normal number. With the rest between 0 and 1, one
+// power of two spans all results from there to infinity.
+HELPER float flushed_exp2(float x, float factor) {
+  x = clamp(x, -126.5f / factor, 128.5f / factor);
+  const float whole = floor(x * factor);
+  const float rest = mad(x, factor, -whole);
+  const float power = as_float(bits_of(whole + (ROUNDER + EXPONENT_BIAS)) << FRACTION_BITS);
+  return mad(rest, native_exp2_fit(rest), 1.0f) * power;
 }
 
+EXPORT float native_exp2(float x) {
+  return flushed_exp2(x, 1);
+}
 EXPORT float native_exp(float x) {
-  return native_exp2(x * M_LOG2E_F);
+  return flushed_exp2(x, M_LOG2E_F);
 }
 EXPORT float native_exp10(float x) {
-  return native_exp2(x * REAL(M_LN10 * M_LOG2E));
+  return flushed_exp2(x, REAL(M_LN10 * M_LOG2E));
 }
 
 EXPORT float native_log2(float x) {
@@ -52,6 +57,15 @@ EXPORT float native_tan(float x) {
   return native_sin(x) / native_cos(x);
 }
 
+EXPORT float relaxed_exp(float x) {
+  return native_exp(x);
+}
+EXPORT float relaxed_exp2(float x) {
+  return native_exp2(x);
+}
+EXPORT float relaxed_exp10(float x) {
+  return native_exp10(x);
+}
 EXPORT float relaxed_sin(float x) {
   return native_sin(x);
 }

@@ -31,6 +31,12 @@ HELPER double exp2_fit(double x) {
                     7.0737965075315215e-09, 4.4347716497222394e-10);
 }
 
+// 2^x = 1 + x p(x), to 1.2e-07
+HELPER float native_exp2_fit(float x) {
+  return POLYNOMIAL(x, 6.93152472e-01f, 2.40152806e-01f, 5.58359302e-02f, 8.97337533e-03f,
+                    1.88529859e-03f);
+}
+
 // e^x - 1 = x + x^2 p(x), to 1.3e-08
 HELPER float expm1_fit(float x) {
   return POLYNOMIAL(x, 4.99999982e-01f, 1.66665435e-01f, 4.16672005e-02f, 8.36653852e-03f,

@@ -90,21 +90,18 @@ EXPORT real rootn(real x, int n) {
 
 #if REAL_BITS == 32
 EXPORT float exp2(float x);
+EXPORT float native_exp2(float x);
 EXPORT float log2(float x);
 
-// Within 8192 ULP, which is what these forms are allowed.
-HELPER float rough_power(float x, float y) {
-  return exp2(y * log2(fabs(x)));
-}
-
+// These are within 8192 ULP, which is what they are allowed.
 EXPORT float relaxed_pow(float x, float y) {
-  return finish_pow(x, y, rough_power(x, y));
+  return finish_pow(x, y, native_exp2(y * log2(fabs(x))));
 }
 EXPORT float relaxed_powr(float x, float y) {
-  return finish_powr(x, y, rough_power(x, y));
+  return finish_powr(x, y, native_exp2(y * log2(fabs(x))));
 }
 EXPORT float half_powr(float x, float y) {
-  return relaxed_powr(x, y);
+  return finish_powr(x, y, exp2(y * log2(fabs(x))));
 }
 #endif
 
