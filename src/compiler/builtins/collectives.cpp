@@ -233,8 +233,6 @@ constexpr Overloads table[] = {
     {LOGICAL("sub_group_clustered_reduce_"), {}, "ii", of_predicates<over_clusters>},
 
     {EACH_KIND(ARITHMETIC, "work_group_"), numbers, "T", of_numbers<over_work_group>, true},
-    {EACH_KIND(BITWISE, "work_group_"), integers, "T", of_numbers<over_work_group>},
-    {EACH_KIND(LOGICAL, "work_group_"), {}, "i", of_predicates<over_work_group>},
     {"work_group_all work_group_any", {}, "i", of_predicates<over_work_group>},
     {"work_group_broadcast", numbers, "Tz|zz", work_group_broadcast},
 };

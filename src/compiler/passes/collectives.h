@@ -1,11 +1,21 @@
-// What the work-group functions need of a kernel's ABI.
+// What the sub-group and work-group functions need of a kernel's ABI.
 #pragma once
 
 #include "abi/kernel_abi.h"
 #include "compiler/builtins/link_builtins.h"
+#include "compiler/passes/images.h"
+#include "compiler/passes/primitives.h"
 #include "compiler/passes/reach.h"
 
 namespace tenon::compiler {
+
+// The built-ins must be linked. Block accesses to images have no bodies yet.
+inline bool uses_sub_groups(const Reach& reach) {
+  return llvm::any_of(reach.functions, [](const llvm::Function* function) {
+    return sub_group_primitive_named(function->getName()) ||
+           (is_image_function(*function) && function->getName().contains("intel_sub_group_block_"));
+  });
+}
 
 // The local memory that lower_kernel will add to the kernel's own. The built-ins must be linked.
 inline uint64_t collective_scratch_bytes(const abi::KernelAbi& kernel, const Reach& reach) {
