@@ -46,7 +46,7 @@ std::vector<Counterpart> counterparts(const formats::Features& features) {
       {"cl_khr_work_group_uniform_arithmetic",
        {GroupUniformArithmeticKHR},
        "SPV_KHR_uniform_group_instructions"},
-      {"cl_intel_subgroups",
+      {"cl_intel_spirv_subgroups",
        {SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL},
        "SPV_INTEL_subgroups"},
       {"cl_khr_extended_bit_ops", {BitInstructions}, "SPV_KHR_bit_instructions"},

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include "runtime/error.h"
 #include "runtime/process.h"
@@ -53,6 +54,7 @@ private:
   };
 
   void serve() {
+    prctl(PR_SET_TIMERSLACK, 1000); // Nanoseconds; by default a nap takes twice as long.
     uint64_t called_at = 0;
     uint64_t busy_at = 0;
     while (true) {

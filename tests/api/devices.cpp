@@ -104,11 +104,11 @@ TEST_F(SubDevices, OfOneUnitRunOneGroupAtATime) {
   cl_kernel kernel = new_kernel(R"(
       kernel void k(volatile global int *count) {
         if (get_local_id(0) == 0)
-          for (int i = 0; i < 1000; ++i) ++*count;
+          for (int i = 0; i < 5000; ++i) ++*count;
       })");
   cl_mem count = new_buffer({0});
   set(kernel, count);
-  ASSERT_OK(launch(kernel, 10'000, 1));
+  ASSERT_OK(launch(kernel, 512'000, 256));
   EXPECT_EQ(read(count), Ints{10'000'000});
 }
 

@@ -29,7 +29,8 @@ formats::Features language_features() {
   // Programs take Intel's functions to mean its sizes.
   features.extensions.insert(features.extensions.end(),
                              {"cl_intel_subgroups", "cl_intel_subgroups_char",
-                              "cl_intel_subgroups_short", "cl_intel_required_subgroup_size"});
+                              "cl_intel_subgroups_short", "cl_intel_spirv_subgroups",
+                              "cl_intel_required_subgroup_size"});
   features.sub_group_size = 16;
   features.sub_group_sizes = {4, 8, 16, 32};
   features.max_group_size = abi::cpu_max_group_size;

@@ -75,7 +75,10 @@ public:
 
   runtime::ThreadPool& workers() const override { return team_.pool(); }
 
+  // The first slabs take milliseconds to get, which the first command should not pay.
   std::unique_ptr<runtime::AsyncStream> open_stream() override {
+    own_.allocate(1);
+    pinned_.allocate(1);
     return std::make_unique<GpuStream>(gpu_, pinned_);
   }
 
