@@ -123,18 +123,6 @@ private:
   float items_;
 };
 
-bool has_small_ids(const runtime::Range& range) {
-  for (size_t d = 0; d < 3; ++d)
-    if (range.offset[d] + range.size[d] > abi::small_id_limit)
-      return false;
-  return true;
-}
-
-bool divides(const abi::Extent& group, const abi::Extent& size) {
-  return std::ranges::equal(size, group,
-                            [](uint64_t all, uint64_t part) { return all % part == 0; });
-}
-
 // A socket may have several last-level caches, of which few threads reach only one. 0 if unknown.
 uint64_t reachable_cache_bytes() {
   const auto read = [](const char* name) {
@@ -174,9 +162,9 @@ public:
 
     const Specialization level = runtime::environment().specialization;
     abi::Variant assumable;
-    assumable.small_ids = level >= Specialization::Guarded && has_small_ids(range);
+    assumable.small_ids = level >= Specialization::Guarded && runtime::has_small_ids(range);
     assumable.no_alias = level >= Specialization::Guarded && !launch.buffers_overlap;
-    if (level >= Specialization::Hot && group[0] != 0 && divides(group, range.size))
+    if (level >= Specialization::Hot && group[0] != 0 && runtime::divides(group, range.size))
       assumable.group_size = group;
     assumable.bypasses_cache = level >= Specialization::Hot && outgrows_cache(kernel, range);
     if (level >= Specialization::Guarded)

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/specialization.h"
 #include "support/bytes.h"
 
 namespace tenon::devices::cpu {
 namespace {
+
+using runtime::largest_divisor;
 
 // Rows that are a multiple of this need no masked tail.
 constexpr uint64_t row_unit = 64;
@@ -23,13 +26,6 @@ constexpr uint64_t longest_row_of_several = 1024;
 
 // The code may take this many rows at once.
 constexpr uint64_t stacked_rows = 4;
-
-uint64_t largest_divisor(uint64_t number, uint64_t most) {
-  uint64_t divisor = std::clamp<uint64_t>(most, 1, number);
-  while (number % divisor != 0)
-    --divisor;
-  return divisor;
-}
 
 abi::Extent tile_along_x(const abi::Extent& range, uint32_t width, uint32_t threads) {
   const uint64_t rows = range[1] * range[2];

@@ -14,7 +14,7 @@
 
 #include "abi/variant.h"
 #include "devices/cpu/code.h"
-#include "runtime/device.h"
+#include "runtime/specialization.h"
 
 namespace tenon::devices::cpu {
 
@@ -45,14 +45,7 @@ public:
   formats::NativeImage generic_image() const;
 
 private:
-  // An integer argument, and the different values that it has had.
-  struct Candidate {
-    uint32_t index;
-    std::vector<Bytes> values;
-  };
-
   bool fits(const Profile& profile, const abi::Variant& assumable, ByteView argument_block) const;
-  std::vector<abi::FixedArgument> steady_arguments(ByteView argument_block);
   std::shared_ptr<Profile> add_profile(abi::Variant variant);
   const Code& base_code(const abi::Variant& variant);
   const formats::NativeImage* stored_image() const;
@@ -69,7 +62,7 @@ private:
 
   std::mutex mutex_;
   std::map<abi::Variant, std::unique_ptr<const Code>> bases_;
-  std::vector<Candidate> candidates_;
+  runtime::SteadyArguments arguments_;
   std::vector<std::shared_ptr<Profile>> profiles_; // The oldest, which assume the most, first.
 };
 

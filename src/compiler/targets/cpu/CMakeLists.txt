@@ -1,1 +1,1 @@
-tenon_compiler_library(cpu_target LINKS tenon_passes tenon_abi)
+tenon_compiler_library(cpu_target LINKS tenon_target_common)

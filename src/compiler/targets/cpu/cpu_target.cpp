@@ -5,6 +5,7 @@
 #include <llvm/IR/DebugInfo.h>
 
 #include "compiler/passes/lower_kernel.h"
+#include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/barrier_state.h"
 #include "compiler/targets/cpu/cache_hints.h"
 #include "compiler/targets/cpu/cost_model.h"
@@ -26,17 +27,6 @@ namespace tenon::compiler::cpu {
 using namespace llvm;
 
 namespace {
-
-void erase_unused_functions(Module& module) {
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (Function& function : make_early_inc_range(module)) {
-      if (function.use_empty() && (function.hasLocalLinkage() || function.isDeclaration())) {
-        function.eraseFromParent();
-        changed = true;
-      }
-    }
-  }
-}
 
 class Pipeline {
 public:
@@ -65,7 +55,9 @@ public:
     // Such kernels often spell out an operation for each member of a vector.
     if (!uses_lanes && !request_.variant.is_draft && request_.target.width != 1)
       optimizer_.run(item, "slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>");
-    place_local_variables(item, request_.kernel, diagnostics_);
+    if (place_local_variables(item, *implicit(item, Implicit::LocalMemory), diagnostics_) >
+        request_.kernel.local_bytes)
+      diagnostics_.error("internal: the local variables outgrew their room");
     if (request_.target.width != 1)
       choose_lane_dimension(item, plan_.group, request_.variant, machine_.unit(), optimizer_);
     after("simplify");

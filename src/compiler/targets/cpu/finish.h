@@ -1,7 +1,7 @@
 // The last changes to the IR, once work-items have become loops and lanes.
 #pragma once
 
-#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/common/optimizer.h"
 
 namespace tenon::compiler::cpu {
 

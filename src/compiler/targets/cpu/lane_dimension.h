@@ -1,7 +1,7 @@
 #pragma once
 
 #include "abi/variant.h"
-#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/common/optimizer.h"
 #include "compiler/targets/cpu/vectorizer/lanes.h"
 #include "compiler/targets/cpu/work_item.h"
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/common/optimizer.h"
 
 namespace tenon::compiler::cpu {
 

@@ -2,7 +2,7 @@
 // kernel that gives each work-item a long stretch. Across lanes, every step would be a gather.
 #pragma once
 
-#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/common/optimizer.h"
 #include "compiler/targets/cpu/vectorizer/shape_analysis.h"
 
 namespace tenon::compiler::cpu {

@@ -1,8 +1,6 @@
 #include "compiler/targets/cpu/simplify.h"
 
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
-
+#include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/vectorizer/lanes.h"
 
 namespace tenon::compiler::cpu {
@@ -11,8 +9,7 @@ using namespace llvm;
 
 namespace {
 
-constexpr uint64_t max_unrolled_copy = 32;   // In elements.
-constexpr uint64_t max_unrolled_nest = 2500; // In instructions.
+constexpr uint64_t max_unrolled_copy = 32; // In elements.
 
 // LLVM's scalariser keeps casts that change the number of elements.
 void expand_bitcast(BitCastInst& cast) {
@@ -95,41 +92,6 @@ void expand_block_operations(Function& item) {
       calls.push_back(call);
   for (MemIntrinsic* call : calls)
     expand_block_operation(*call);
-}
-
-// The size of a loop with it and its inner loops unrolled; too large if a count is unknown.
-uint64_t unrolled_size(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
-  uint64_t size = 0;
-  for (const BasicBlock* block : loop.blocks())
-    if (loops.getLoopFor(block) == &loop)
-      size += block->size();
-  for (const Loop* inner : loop)
-    size += unrolled_size(*inner, loops, evolution);
-  const uint64_t trips = evolution.getSmallConstantTripCount(&loop);
-  return std::min(trips != 0 ? size * trips : UINT64_MAX, max_unrolled_nest + 1);
-}
-
-// Unrolling a loop that counts through a private array can turn the array into registers.
-void unroll_array_loops(Function& item, Optimizer& optimizer) {
-  FunctionAnalysisManager& analyses = optimizer.fresh_analyses();
-  const LoopInfo& loops = analyses.getResult<LoopAnalysis>(item);
-  ScalarEvolution& evolution = analyses.getResult<ScalarEvolutionAnalysis>(item);
-  for (Loop* loop : loops.getLoopsInPreorder()) {
-    const auto counts_through_array = [&](Instruction& instruction) {
-      Value* pointer = getLoadStorePointerOperand(&instruction);
-      return pointer != nullptr && isa<AllocaInst>(getUnderlyingObject(pointer)) &&
-             !evolution.isLoopInvariant(evolution.getSCEV(pointer), loop) &&
-             !SCEVExprContains(evolution.getSCEV(pointer), [&](const SCEV* term) {
-               return isa<SCEVUnknown>(term) &&
-                      !isa<AllocaInst>(cast<SCEVUnknown>(term)->getValue());
-             });
-    };
-    if (hasUnrollTransformation(loop) == TM_Unspecified &&
-        unrolled_size(*loop, loops, evolution) <= max_unrolled_nest &&
-        any_of(loop->blocks(),
-               [&](BasicBlock* block) { return any_of(*block, counts_through_array); }))
-      addStringMetadataToLoop(loop, "llvm.loop.unroll.full", 1);
-  }
 }
 
 } // namespace

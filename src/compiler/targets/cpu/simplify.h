@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/common/optimizer.h"
 
 namespace tenon::compiler::cpu {
 

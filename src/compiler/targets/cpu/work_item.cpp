@@ -1,11 +1,8 @@
 #include "compiler/targets/cpu/work_item.h"
 
-#include <llvm/Analysis/ConstantFolding.h>
-#include <llvm/IR/ReplaceConstant.h>
-
 #include "abi/cpu_entry.h"
 #include "compiler/passes/primitives.h"
-#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {
@@ -57,23 +54,12 @@ public:
   WorkItemQueries(Function& item, const GroupLayout& group)
       : item_(item), group_(group), b_(item.getContext()) {}
 
-  // A dimension past the third has size 1 and id 0.
   Value* answer(Primitive primitive, CallInst& call) {
     b_.SetInsertPoint(&call);
     if (primitive == Primitive::WorkDim)
       return implicit(item_, Implicit::Dimensions);
-    const bool is_size = is_contained({Primitive::GlobalSize, Primitive::LocalSize,
-                                       Primitive::EnqueuedLocalSize, Primitive::NumGroups},
-                                      primitive);
-    Value* result = b_.getInt64(is_size ? 1 : 0);
-    for (const unsigned dimension : seq(3U)) {
-      Value* is_asked = b_.CreateICmpEQ(call.getArgOperand(0), b_.getInt32(dimension));
-      if (is_asked == b_.getFalse())
-        continue;
-      Value* value = b_.CreateZExt(in_dimension(primitive, dimension), b_.getInt64Ty());
-      result = is_asked == b_.getTrue() ? value : b_.CreateSelect(is_asked, value, result);
-    }
-    return result;
+    return answer_by_dimension(b_, primitive, call,
+                               [&](unsigned d) { return in_dimension(primitive, d); });
   }
 
   Value* answer(SubGroupPrimitive primitive, CallInst& call, uint32_t sub_group_size) {
@@ -194,17 +180,8 @@ Value* bind_parameter(const Argument& old, Argument& parameter, const abi::Varia
     b.CreateMemCpy(copy, alignment, &parameter, alignment, size);
     return copy;
   }
-  for (const abi::FixedArgument& fixed : variant.fixed_arguments)
-    if (fixed.index == old.getArgNo() && !old.getType()->isPointerTy())
-      if (Constant* value = ConstantFoldLoadFromConst(
-              ConstantDataArray::get(item.getContext(), fixed.value), old.getType(), layout))
-        return value;
-  return &parameter;
-}
-
-// Nothing later needs these, and some would get in the way.
-bool is_mere_hint(const Instruction& instruction) {
-  return isa<NoAliasScopeDeclInst>(instruction) || is_prefetch(instruction);
+  Value* fixed = fixed_value(old, variant);
+  return fixed != nullptr ? fixed : &parameter;
 }
 
 // GPU programs use it to steer register allocation, and nothing can observe it.
@@ -269,9 +246,9 @@ Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi:
   }
   kernel.eraseFromParent();
 
+  drop_hints(item);
   WorkItemQueries queries(item, group);
   for (Instruction& instruction : make_early_inc_range(instructions(item))) {
-    instruction.setAAMetadata(AAMDNodes());
     drop_private_volatile(instruction);
     const std::optional<Primitive> primitive = primitive_called_by(instruction);
     const std::optional<SubGroupPrimitive> of_sub_group =
@@ -285,37 +262,12 @@ Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi:
              cast<ConstantInt>(instruction.getOperand(2))->uge(abi.sub_group_size))
       instruction.setOperand(
           2, ConstantInt::get(Type::getInt32Ty(item.getContext()), whole_sub_group));
-    if (answer != nullptr)
+    if (answer != nullptr) {
       instruction.replaceAllUsesWith(answer);
-    if (answer != nullptr || is_mere_hint(instruction))
       instruction.eraseFromParent();
+    }
   }
   return item;
-}
-
-void place_local_variables(Function& item, const abi::KernelAbi& abi, Diagnostics& diagnostics) {
-  const DataLayout& layout = item.getDataLayout();
-  uint64_t end = 0;
-  for (GlobalVariable& variable : make_early_inc_range(item.getParent()->globals())) {
-    if (variable.getAddressSpace() != local_space)
-      continue;
-    const uint64_t offset = alignTo(
-        end, layout.getValueOrABITypeAlignment(variable.getAlign(), variable.getValueType()));
-    end = offset + layout.getTypeAllocSize(variable.getValueType());
-    convertUsersOfConstantsToInstructions({&variable}, &item);
-    IRBuilder<> b(&item.getEntryBlock(), item.getEntryBlock().begin());
-    variable.replaceUsesWithIf(
-        b.CreateInBoundsPtrAdd(implicit(item, Implicit::LocalMemory), b.getInt64(offset)),
-        [&](Use& use) {
-          const auto* user = dyn_cast<Instruction>(use.getUser());
-          return user != nullptr && user->getFunction() == &item;
-        });
-    variable.removeDeadConstantUsers();
-    if (!variable.use_empty() || end > abi.local_bytes)
-      diagnostics.error("internal: cannot place the local variable " + variable.getName());
-    else
-      variable.eraseFromParent();
-  }
 }
 
 } // namespace tenon::compiler::cpu

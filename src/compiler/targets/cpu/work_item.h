@@ -71,9 +71,4 @@ bool needs_lock_step(const llvm::Function& function);
 llvm::Function& make_work_item(llvm::Function& kernel, const abi::KernelAbi& abi,
                                const abi::Variant& variant, const GroupLayout& group);
 
-// Moves the `local` variables into Implicit::LocalMemory. Until then, the optimiser can tell them
-// apart.
-void place_local_variables(llvm::Function& item, const abi::KernelAbi& abi,
-                           Diagnostics& diagnostics);
-
 } // namespace tenon::compiler::cpu

@@ -1,28 +1,27 @@
-#include "compiler/targets/cpu/optimizer.h"
+#include "compiler/targets/common/optimizer.h"
 
 #include <llvm/Analysis/BasicAliasAnalysis.h>
 #include <llvm/Passes/PassBuilder.h>
 
 #include "abi/kernel_abi.h"
-#include "compiler/targets/cpu/vectorizer/widen.h"
 
-namespace tenon::compiler::cpu {
+namespace tenon::compiler {
 
 using namespace llvm;
-
-namespace {
-
-// LLVM asks again about the objects behind casts, and interleaved memory is cast from private.
-abi::AddressSpace space_of(const MemoryLocation& location) {
-  const unsigned space = location.Ptr->getType()->getPointerAddressSpace();
-  return space == interleaved_space ? abi::AddressSpace::Private
-                                    : static_cast<abi::AddressSpace>(space);
-}
 
 bool is_distinct(const Value* object) {
   const auto* argument = dyn_cast<Argument>(object);
   return argument != nullptr && argument->getParent()->getAttributes().hasParamAttr(
                                     argument->getArgNo(), distinct_attribute);
+}
+
+namespace {
+
+// LLVM asks again about the objects behind casts, and a target's own spaces are cast from private.
+abi::AddressSpace space_of(const MemoryLocation& location) {
+  const auto space =
+      static_cast<abi::AddressSpace>(location.Ptr->getType()->getPointerAddressSpace());
+  return space > abi::AddressSpace::Generic ? abi::AddressSpace::Private : space;
 }
 
 // NOLINTBEGIN(readability-identifier-naming): LLVM finds these members by name.
@@ -98,4 +97,4 @@ FunctionAnalysisManager& Optimizer::fresh_analyses() {
   return managers_->functions;
 }
 
-} // namespace tenon::compiler::cpu
+} // namespace tenon::compiler

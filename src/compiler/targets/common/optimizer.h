@@ -9,11 +9,13 @@ namespace llvm {
 class TargetMachine;
 } // namespace llvm
 
-namespace tenon::compiler::cpu {
+namespace tenon::compiler {
 
 // On a pointer parameter: no other parameter or variable reaches its memory. Unlike `noalias`, it
 // leaves other work-items free to change that memory at a barrier.
 inline constexpr llvm::StringLiteral distinct_attribute = "tenon.distinct";
+
+bool is_distinct(const llvm::Value* object);
 
 class Optimizer {
 public:
@@ -31,4 +33,4 @@ private:
   std::unique_ptr<Managers> managers_;
 };
 
-} // namespace tenon::compiler::cpu
+} // namespace tenon::compiler

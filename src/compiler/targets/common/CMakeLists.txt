@@ -1,0 +1,1 @@
+tenon_compiler_library(target_common LINKS tenon_passes tenon_abi)

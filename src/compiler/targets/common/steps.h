@@ -1,0 +1,37 @@
+// Steps that every target takes with a lowered kernel.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "abi/variant.h"
+#include "compiler/diagnostics.h"
+#include "compiler/passes/primitives.h"
+#include "compiler/targets/common/optimizer.h"
+
+namespace tenon::compiler {
+
+// What the variant fixes a parameter of the kernel to, or null: as an array of bytes, and as a
+// value of the parameter's type, unless that is a pointer.
+llvm::Constant* fixed_bytes(const llvm::Argument& parameter, const abi::Variant& variant);
+llvm::Constant* fixed_value(const llvm::Argument& parameter, const abi::Variant& variant);
+
+// The result of a work-item function that takes a dimension. One past the third has size 1 and id
+// 0.
+llvm::Value* answer_by_dimension(llvm::IRBuilderBase& builder, Primitive primitive,
+                                 llvm::CallInst& call,
+                                 llvm::function_ref<llvm::Value*(unsigned)> in_dimension);
+
+// Removes the prefetches, and what the front end says about aliasing. They would get in the way.
+void drop_hints(llvm::Function& function);
+
+// Marks the loops that count through a private array: unrolling can turn it into registers.
+void unroll_array_loops(llvm::Function& function, Optimizer& optimizer);
+
+// Moves the `local` variables to the memory at `base`, and returns how much of it they take. Until
+// then, the optimiser can tell them apart.
+uint64_t place_local_variables(llvm::Function& function, llvm::Value& base,
+                               Diagnostics& diagnostics);
+
+void erase_unused_functions(llvm::Module& module);
+
+} // namespace tenon::compiler
