@@ -4,7 +4,7 @@ find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
 # no LLVM where it runs.
 execute_process(
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-config --link-static --libfiles
-          x86codegen x86asmparser passes linker irreader bitwriter option coverage lto
+          x86codegen x86asmparser nvptxcodegen passes linker irreader bitwriter option coverage lto
           frontendopenmp frontendhlsl frontenddriver windowsdriver plugins
   OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 separate_arguments(llvm_archives)
@@ -25,9 +25,11 @@ add_subdirectory(builtins)
 add_subdirectory(passes)
 add_subdirectory(spirv_reader)
 add_subdirectory(frontend)
+add_subdirectory(targets/common)
 add_subdirectory(targets/cpu)
+add_subdirectory(targets/ptx)
 tenon_compiler_library(server SOURCES server/answer.cpp server/serve.cpp
-                       LINKS tenon_frontend tenon_cpu_target)
+                       LINKS tenon_frontend tenon_cpu_target tenon_ptx_target)
 
 # At a fixed address, and with no C++ library to look up, it has almost nothing to relocate when it
 # starts.

@@ -36,8 +36,10 @@ flat::Offset<schema::NativeImage> pack_image(flat::Builder& builder, const Nativ
   const auto variant = pack(builder, native.variant);
   const auto image = pack(builder, native.image);
   const auto footprint = pack(builder, native.footprint);
+  const auto gpu_footprint = pack(builder, native.gpu_footprint);
   return schema::CreateNativeImage(builder, native.kernel, target, native.revision, needs, variant,
-                                   image, footprint, builder.CreateVector(native.gpu_code));
+                                   image, footprint, builder.CreateVector(native.gpu_code),
+                                   gpu_footprint);
 }
 
 std::vector<std::string>
@@ -53,6 +55,8 @@ NativeImage unpack_image(const schema::NativeImage& table) {
   if (table.footprint() != nullptr)
     native.footprint = unpack(*table.footprint());
   native.gpu_code = flat::bytes(table.gpu_code());
+  if (table.gpu_footprint() != nullptr)
+    native.gpu_footprint = unpack(*table.gpu_footprint());
   return native;
 }
 

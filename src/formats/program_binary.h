@@ -23,6 +23,7 @@ struct NativeImage {
   link::Image image;
   abi::CpuFootprint footprint;
   Bytes gpu_code; // In place of `image`: PTX text, or finished GPU code.
+  abi::GpuFootprint gpu_footprint;
 };
 
 struct ProgramBinary {

@@ -6,6 +6,7 @@
 #include "compiler/frontend/build.h"
 #include "compiler/spirv_reader/read_spirv.h"
 #include "compiler/targets/cpu/cpu_target.h"
+#include "compiler/targets/ptx/ptx_target.h"
 
 namespace tenon::compiler {
 namespace {
@@ -35,7 +36,8 @@ formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext&
   const std::unique_ptr<Module> module = open_module(request.module, context, diagnostics);
   if (!module)
     return {.log = std::move(diagnostics.log())};
-  return cpu::generate(*module, request);
+  return request.ptx ? ptx::generate(*module, request, *request.ptx)
+                     : cpu::generate(*module, request);
 }
 
 formats::InspectReply run(const formats::InspectRequest& request, LLVMContext&) {

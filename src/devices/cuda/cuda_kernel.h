@@ -7,9 +7,9 @@
 
 namespace tenon::devices::cuda {
 
+bool can_run(const Gpu& gpu, const formats::NativeImage& image);
+
 std::shared_ptr<runtime::DeviceKernel>
 load_kernel(Gpu& gpu, std::shared_ptr<const runtime::Module> module, uint32_t kernel);
-
-bool can_run(const Gpu& gpu, const formats::NativeImage& image);
 
 } // namespace tenon::devices::cuda

@@ -1,0 +1,1 @@
+tenon_compiler_library(ptx_target LINKS tenon_target_common)

@@ -1,0 +1,255 @@
+#include "compiler/targets/ptx/math.h"
+
+#include <numbers>
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Support/KnownFPClass.h>
+
+#include "compiler/builtins/signature.h"
+#include "compiler/passes/ir.h"
+#include "compiler/passes/reach.h"
+
+namespace tenon::compiler::ptx {
+
+using namespace llvm;
+using namespace PatternMatch;
+
+namespace {
+
+// Of div.full, sqrt.approx and rsqrt.approx, in ULP.
+constexpr float approximation_error = 2;
+
+Value* real(IRBuilder<>& b, double value) {
+  return ConstantFP::get(b.getFloatTy(), value);
+}
+
+Value* fused(IRBuilder<>& b, Value* x, Value* y, Value* z) {
+  return b.CreateIntrinsic(Intrinsic::fma, {b.getFloatTy()}, {x, y, z});
+}
+
+template <Intrinsic::ID id>
+Value* instruction(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
+  return b.CreateIntrinsic(b.getFloatTy(), id, {x});
+}
+
+Value* root(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  auto* call = cast<Instruction>(instruction<Intrinsic::sqrt>(b, x));
+  call->setMetadata(LLVMContext::MD_fpmath,
+                    MDBuilder(b.getContext()).createFPMath(approximation_error));
+  return call;
+}
+
+// base^x = 2^n * 2^(x * log2(base) - n), where the second exponent keeps the product's low bits.
+// With n held to the normal range, the last product gives denormals, zero and infinity.
+Value* exponential(IRBuilder<>& b, Value* x, double log2_base) {
+  constexpr double rounder = 0x1.8p23 + 127; // The sum's low bits are then n, biased.
+  const auto high = static_cast<float>(log2_base);
+  Value* rounded = fused(b, x, real(b, high), real(b, rounder));
+  rounded = b.CreateMinNum(b.CreateMaxNum(rounded, real(b, rounder - 126)), real(b, rounder + 127));
+  Value* rest = fused(b, x, real(b, high), b.CreateFSub(real(b, rounder), rounded));
+  // For both bases the low part is positive, so an infinite x stays infinite.
+  rest = fused(b, x, real(b, log2_base - high), rest);
+  Value* scale =
+      b.CreateBitCast(b.CreateShl(b.CreateBitCast(rounded, b.getInt32Ty()), 23), b.getFloatTy());
+  return b.CreateFMul(instruction<Intrinsic::nvvm_ex2_approx_ftz>(b, rest), scale);
+}
+
+constexpr double log2_e = std::numbers::log2e;
+constexpr double log2_10 = std::numbers::ln10 * std::numbers::log2e;
+
+template <const double& log2_base>
+Value* exact_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  return exponential(b, x, log2_base);
+}
+
+template <const double& log2_base, Intrinsic::ID id>
+Value* rough_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  return instruction<id>(b, b.CreateFMul(x, real(b, log2_base)));
+}
+
+template <const double& log2_base>
+Value* rough_logarithm(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  return b.CreateFMul(instruction<Intrinsic::nvvm_lg2_approx_f>(b, x), real(b, 1 / log2_base));
+}
+
+Value* rough_quotient(IRBuilder<>& b, Value* x, Value* y) {
+  return b.CreateFMul(x, instruction<Intrinsic::nvvm_rcp_approx_ftz_f>(b, y));
+}
+
+Value* rough_tangent(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  Value* sine = instruction<Intrinsic::nvvm_sin_approx_f>(b, x);
+  return rough_quotient(b, sine, instruction<Intrinsic::nvvm_cos_approx_f>(b, x));
+}
+
+Value* rough_power(IRBuilder<>& b, Value* x, Value* y) {
+  return instruction<Intrinsic::nvvm_ex2_approx_ftz>(
+      b, b.CreateFMul(y, instruction<Intrinsic::nvvm_lg2_approx_f>(b, x)));
+}
+
+enum class When : uint8_t { Always, Relaxed, Inexact };
+
+struct Replacement {
+  StringLiteral names;
+  Value* (*generate)(IRBuilder<>&, Value*, Value*);
+  When when = When::Always;
+  unsigned operands = 1;
+};
+
+// The first that applies is taken.
+constexpr auto replacements = std::to_array<Replacement>({
+    {"exp", rough_exponential<log2_e, Intrinsic::nvvm_ex2_approx>, When::Relaxed},
+    {"log", rough_logarithm<log2_e>, When::Relaxed},
+    {"log2", instruction<Intrinsic::nvvm_lg2_approx_f>, When::Relaxed},
+    {"sin", instruction<Intrinsic::nvvm_sin_approx_f>, When::Relaxed},
+    {"cos", instruction<Intrinsic::nvvm_cos_approx_f>, When::Relaxed},
+    {"sqrt", root, When::Inexact},
+    {"half_sqrt", root},
+    {"native_sqrt", instruction<Intrinsic::nvvm_sqrt_approx_ftz_f>},
+    {"rsqrt half_rsqrt", instruction<Intrinsic::nvvm_rsqrt_approx_f>},
+    {"native_rsqrt", instruction<Intrinsic::nvvm_rsqrt_approx_ftz_f>},
+    {"exp", exact_exponential<log2_e>},
+    {"exp10", exact_exponential<log2_10>},
+    {"exp2 half_exp2", instruction<Intrinsic::nvvm_ex2_approx>},
+    {"half_exp", rough_exponential<log2_e, Intrinsic::nvvm_ex2_approx>},
+    {"half_exp10", rough_exponential<log2_10, Intrinsic::nvvm_ex2_approx>},
+    {"native_exp", rough_exponential<log2_e, Intrinsic::nvvm_ex2_approx_ftz>},
+    {"native_exp10", rough_exponential<log2_10, Intrinsic::nvvm_ex2_approx_ftz>},
+    {"native_exp2", instruction<Intrinsic::nvvm_ex2_approx_ftz>},
+    {"native_log", rough_logarithm<log2_e>},
+    {"native_log10", rough_logarithm<log2_10>},
+    {"native_log2", instruction<Intrinsic::nvvm_lg2_approx_f>},
+    {"native_sin", instruction<Intrinsic::nvvm_sin_approx_f>},
+    {"native_cos", instruction<Intrinsic::nvvm_cos_approx_f>},
+    {"native_tan", rough_tangent},
+    {"native_recip", instruction<Intrinsic::nvvm_rcp_approx_ftz_f>},
+    {"native_divide", rough_quotient, When::Always, 2},
+    {"native_powr", rough_power, When::Always, 2},
+});
+
+bool may_approximate(const Value& value) {
+  const auto* operation = dyn_cast<FPMathOperator>(&value);
+  return operation != nullptr && value.getType()->getScalarType()->isFloatTy() &&
+         operation->getFPAccuracy() >= approximation_error;
+}
+
+const Replacement* replacement_for(const CallInst& call, bool is_relaxed) {
+  const Function* callee = call.getCalledFunction();
+  if (callee == nullptr || !callee->isDeclaration() ||
+      !call.getType()->getScalarType()->isFloatTy() ||
+      any_of(call.args(), [&](const Value* value) { return value->getType() != call.getType(); }))
+    return nullptr;
+  const auto signature = builtins::parse_signature(callee->getName());
+  if (!signature)
+    return nullptr;
+  const auto* found = find_if(replacements, [&](const Replacement& each) {
+    return is_contained(split(each.names, ' '), signature->stem) &&
+           each.operands == call.arg_size() && (each.when != When::Relaxed || is_relaxed) &&
+           (each.when != When::Inexact || may_approximate(call));
+  });
+  return found != replacements.end() ? found : nullptr;
+}
+
+// The GPU's instructions take one number at a time. Those with one operand get it twice.
+void replace_by_lane(Instruction& old, Value* x, Value* y,
+                     function_ref<Value*(IRBuilder<>&, Value*, Value*)> generate) {
+  IRBuilder<> b(&old);
+  Value* result = PoisonValue::get(old.getType());
+  if (const auto* vector = dyn_cast<FixedVectorType>(old.getType())) {
+    for (const unsigned lane : seq(vector->getNumElements())) {
+      Value* first = b.CreateExtractElement(x, lane);
+      result =
+          b.CreateInsertElement(result, generate(b, first, b.CreateExtractElement(y, lane)), lane);
+    }
+  } else {
+    result = generate(b, x, y);
+  }
+  old.replaceAllUsesWith(result);
+  old.eraseFromParent();
+}
+
+// What a value is at least, unless it is NaN.
+enum class Least : uint8_t { Unknown, Zero, Normal };
+
+Least least_of(Value* value, unsigned depth = 0) {
+  constexpr unsigned max_depth = 8;
+  const auto of_sum = [](Least x, Least y) {
+    return std::min(x, y) == Least::Unknown ? Least::Unknown : std::max(x, y);
+  };
+  const APFloat* constant = nullptr;
+  if (match(value, m_APFloat(constant)))
+    return constant->isNegative() ? Least::Unknown
+                                  : (constant->isNormal() ? Least::Normal : Least::Zero);
+  if (depth++ == max_depth)
+    return Least::Unknown;
+  Value* x = nullptr;
+  Value* y = nullptr;
+  if (match(value, m_FMul(m_Value(x), m_Deferred(x))) || match(value, m_FAbs(m_Value())))
+    return Least::Zero;
+  if (match(value, m_FAdd(m_Value(x), m_Value(y))))
+    return of_sum(least_of(x, depth), least_of(y, depth));
+  if (match(value, m_Intrinsic<Intrinsic::fmuladd>(m_Value(x), m_Deferred(x), m_Value(y))) ||
+      match(value, m_Intrinsic<Intrinsic::fma>(m_Value(x), m_Deferred(x), m_Value(y))))
+    return least_of(y, depth);
+  return Least::Unknown;
+}
+
+// Then the instruction needs no scaling round it.
+bool ignores_denormals(Value* operand, const Function& function) {
+  return function.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE() ||
+         least_of(operand) == Least::Normal ||
+         computeKnownFPClass(operand, function.getDataLayout(), fcSubnormal)
+             .isKnownNeverSubnormal();
+}
+
+// With the reciprocal's rounding, the product is within 1.5 ULP.
+Value* quotient(IRBuilder<>& b, Value* x, Value* y) {
+  const APFloat* divisor = nullptr;
+  if (match(y, m_APFloat(divisor)) && divisor->isNormal())
+    if (const APFloat inverse = APFloat(1.0F) / *divisor; inverse.isNormal())
+      return b.CreateFMul(x, ConstantFP::get(b.getContext(), inverse));
+  const bool flushes = b.GetInsertBlock()->getParent()->getDenormalMode(APFloat::IEEEsingle()) !=
+                       DenormalMode::getIEEE();
+  return b.CreateIntrinsic(flushes ? Intrinsic::nvvm_div_full_ftz : Intrinsic::nvvm_div_full,
+                           {x, y});
+}
+
+} // namespace
+
+void replace_math_calls(Function& kernel) {
+  const bool is_relaxed = has_relaxed_math(*kernel.getParent());
+  for (Function* function : ReachFinder().from({&kernel}).functions)
+    for (CallInst* call : all_of_kind<CallInst>(*function))
+      if (const Replacement* replacement = replacement_for(*call, is_relaxed))
+        replace_by_lane(*call, call->getArgOperand(0), call->getArgOperand(call->arg_size() - 1),
+                        replacement->generate);
+}
+
+void choose_approximations(Function& function) {
+  for (Instruction* operation : all_of_kind<Instruction>(function)) {
+    Value* x = nullptr;
+    Value* y = nullptr;
+    if (match(operation, m_c_FMul(m_FNeg(m_Value(x)), m_Value(y)))) {
+      IRBuilder<> b(operation);
+      operation->replaceAllUsesWith(b.CreateFNeg(b.CreateFMulFMF(x, y, operation)));
+    }
+    if (!may_approximate(*operation))
+      continue;
+    if (match(operation, m_Sqrt(m_Value(x))))
+      replace_by_lane(*operation, x, x, instruction<Intrinsic::nvvm_sqrt_approx_f>);
+    else if (match(operation, m_FDiv(m_Value(x), m_Value(y))) && !operation->hasApproxFunc())
+      replace_by_lane(*operation, x, y, quotient);
+  }
+
+  constexpr auto flushing = std::to_array<std::pair<Intrinsic::ID, Intrinsic::ID>>({
+      {Intrinsic::nvvm_sqrt_approx_f, Intrinsic::nvvm_sqrt_approx_ftz_f},
+      {Intrinsic::nvvm_rsqrt_approx_f, Intrinsic::nvvm_rsqrt_approx_ftz_f},
+      {Intrinsic::nvvm_lg2_approx_f, Intrinsic::nvvm_lg2_approx_ftz_f},
+  });
+  for (IntrinsicInst* call : all_of_kind<IntrinsicInst>(function))
+    for (const auto& [careful, quick] : flushing)
+      if (call->getIntrinsicID() == careful && ignores_denormals(call->getArgOperand(0), function))
+        call->setCalledFunction(Intrinsic::getOrInsertDeclaration(function.getParent(), quick));
+}
+
+} // namespace tenon::compiler::ptx

@@ -1,0 +1,94 @@
+#include "compiler/targets/ptx/spread.h"
+
+namespace tenon::compiler::ptx {
+
+using namespace llvm;
+
+namespace {
+
+SetVector<BasicBlock*> blocks_before(const BasicBlock* exit, ArrayRef<BasicBlock*> starts) {
+  SetVector<BasicBlock*> blocks;
+  const auto add = [&](BasicBlock* block) { return block != exit && blocks.insert(block); };
+  for_each(starts, add);
+  for (size_t index = 0; index < blocks.size(); ++index)
+    for_each(successors(blocks[index]), add);
+  return blocks;
+}
+
+bool has_one_entry(const Region& region) {
+  return !region.blocks.contains(region.head) && all_of(region.blocks, [&](BasicBlock* block) {
+    return all_of(predecessors(block), [&](BasicBlock* before) {
+      return before == region.head || region.blocks.contains(before);
+    });
+  });
+}
+
+} // namespace
+
+SetVector<BasicBlock*> Region::blocks_on(unsigned way) const {
+  return blocks_before(exit, branch->getSuccessor(way));
+}
+
+Spread::Spread(Function& function, const Seeds& seeds)
+    : dominators_(function), post_dominators_(function) {
+  for (const auto& [seed, axes] : seeds)
+    add(*seed, axes);
+  for (Instruction& instruction : instructions(function))
+    if (isa<AllocaInst>(instruction) || instruction.isAtomic() || instruction.isVolatile())
+      add(instruction, all_axes);
+
+  while (!changed_.empty()) {
+    Instruction& instruction = *changed_.pop_back_val();
+    const Axes axes = of(&instruction);
+    for (User* user : instruction.users())
+      add(*cast<Instruction>(user), axes);
+    if (instruction.isTerminator())
+      add_results(region_of(instruction), axes);
+  }
+}
+
+void Spread::add(Instruction& instruction, Axes axes) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  if ((call != nullptr && call->hasFnAttr(uniform_attribute)) || (axes & ~of(&instruction)) == 0)
+    return;
+  axes_[&instruction] |= axes;
+  changed_.push_back(&instruction);
+}
+
+// What leaves a region depends on the way taken through it.
+void Spread::add_results(const Region& region, Axes axes) {
+  if (region.exit != nullptr)
+    for (PHINode& phi : region.exit->phis())
+      add(phi, axes);
+  for (BasicBlock* block : region.blocks)
+    for (Instruction& instruction : *block)
+      for (User* user : instruction.users())
+        if (auto* outside = cast<Instruction>(user); !region.blocks.contains(outside->getParent()))
+          add(*outside, axes);
+}
+
+// The head moves up the dominator tree, and the exit down the other, until nothing else leads in.
+// The entry block always does as a head, with no exit.
+const Region& Spread::region_of(Instruction& branch) {
+  const auto [number, is_new] = region_numbers_.try_emplace(&branch, regions_.size());
+  if (!is_new)
+    return regions_[number->second];
+  Region& region = regions_.emplace_back(Region{&branch, branch.getParent()});
+  const DomTreeNode* exit = post_dominators_[region.head]->getIDom();
+  for (;;) {
+    while (!post_dominators_.properlyDominates(exit, post_dominators_[region.head]))
+      exit = exit->getIDom();
+    region.exit = exit->getBlock();
+    region.blocks = blocks_before(region.exit, to_vector(successors(region.head)));
+    const bool has_branch =
+        region.head == branch.getParent() || region.blocks.contains(branch.getParent());
+    if (has_branch && has_one_entry(region))
+      return region;
+    if (region.head->isEntryBlock())
+      exit = exit->getIDom();
+    else
+      region.head = dominators_[region.head]->getIDom()->getBlock();
+  }
+}
+
+} // namespace tenon::compiler::ptx

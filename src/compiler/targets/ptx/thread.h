@@ -1,0 +1,69 @@
+// The kernel as a function of one CUDA thread.
+#pragma once
+
+#include "abi/variant.h"
+#include "compiler/targets/ptx/spread.h"
+
+namespace tenon::compiler::ptx {
+
+// Which work-items a thread runs.
+struct Mapping {
+  abi::Extent items{1, 1, 1};
+  // Whether they are neighbours. Otherwise they lie a block apart, and neighbouring threads keep
+  // neighbouring work-items.
+  std::array<bool, 3> is_adjacent{};
+  abi::Extent block{}; // Zeros if it is only known at launch.
+
+  uint64_t total_items() const { return items[0] * items[1] * items[2]; }
+};
+
+class Thread {
+public:
+  // Replaces the lowered kernel with a function that has one more parameter, which points to the
+  // abi::GpuRange. Of the primitives only the sub-group's are left, and the variant's assumptions
+  // are built in. A struct parameter now points into the argument block.
+  Thread(llvm::Function& kernel, const abi::KernelAbi& abi, const abi::Variant& variant,
+         bool is_checked);
+
+  llvm::Function& function() const { return function_; }
+  const abi::KernelAbi& abi() const { return abi_; }
+  const abi::Variant& variant() const { return variant_; }
+
+  // The groups' size, and how many positions there are; zeros where it is only known at launch.
+  const abi::Extent& group() const { return group_; }
+  const abi::Extent& extent() const { return abi_.uses_groups ? group_ : variant_.global_size; }
+  bool has_uniform_groups() const;
+
+  // Until place(), a work-item's position is a call of a marker: its local id or, if the kernel
+  // cannot observe groups, its place in the range. Unused ones may be gone.
+  Spread::Seeds positions() const;
+  // Promises more of a position's marker, for the code that uses this call of it.
+  static void narrow(llvm::Instruction& position, const llvm::ConstantRange& range);
+  // Gives the function an entry block with only its variables, and returns that block's end.
+  llvm::Instruction* add_prologue() const;
+  // With several work-items, the function is then ready for jam().
+  void place(const Mapping& mapping);
+
+private:
+  struct Dimension;
+  using Dimensions = std::array<Dimension, 3>;
+
+  void answer_primitives(bool is_checked);
+  Dimensions describe(llvm::IRBuilder<>& b) const;
+  llvm::Value* range_field(llvm::IRBuilder<>& b, size_t offset, unsigned dimension) const;
+  llvm::Value* global_size(llvm::IRBuilder<>& b, unsigned dimension) const;
+  llvm::Value* local_size(llvm::IRBuilder<>& b, unsigned dimension, llvm::Value* group) const;
+  std::array<llvm::Value*, 3> block_ids(llvm::IRBuilder<>& b, const abi::Extent& tile,
+                                        llvm::Value*& exists) const;
+  llvm::IntegerType* id_type() const;
+
+  const abi::KernelAbi& abi_;
+  const abi::Variant& variant_;
+  abi::Extent group_{};
+  llvm::Function& function_;
+};
+
+// The thread's number in its block, which is also its work-item's linear local id.
+llvm::Value* linear_thread_id(llvm::IRBuilder<>& b, const abi::Extent& block);
+
+} // namespace tenon::compiler::ptx

@@ -1,0 +1,265 @@
+#include "compiler/targets/ptx/warps.h"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "abi/gpu_entry.h"
+#include "compiler/passes/ir.h"
+#include "compiler/passes/primitives.h"
+
+namespace tenon::compiler::ptx {
+
+using namespace llvm;
+
+namespace {
+
+constexpr unsigned lanes = abi::gpu_warp_size;
+constexpr unsigned first_with_redux = 80;
+
+struct Operation {
+  Intrinsic::ID reduction; // LLVM's, which knows the identity.
+  Intrinsic::ID redux = Intrinsic::not_intrinsic;
+};
+
+// By Combiner.
+constexpr auto integer_operations = std::to_array<Operation>({
+    {Intrinsic::vector_reduce_add, Intrinsic::nvvm_redux_sync_add},
+    {Intrinsic::vector_reduce_mul},
+    {Intrinsic::vector_reduce_smin, Intrinsic::nvvm_redux_sync_min},
+    {Intrinsic::vector_reduce_smax, Intrinsic::nvvm_redux_sync_max},
+    {Intrinsic::vector_reduce_umin, Intrinsic::nvvm_redux_sync_umin},
+    {Intrinsic::vector_reduce_umax, Intrinsic::nvvm_redux_sync_umax},
+    {Intrinsic::vector_reduce_and, Intrinsic::nvvm_redux_sync_and},
+    {Intrinsic::vector_reduce_or, Intrinsic::nvvm_redux_sync_or},
+    {Intrinsic::vector_reduce_xor, Intrinsic::nvvm_redux_sync_xor},
+});
+
+uint64_t constant_argument(const CallInst& call, unsigned index) {
+  return cast<ConstantInt>(call.getArgOperand(index))->getZExtValue();
+}
+
+class Warp {
+public:
+  // `is_together`: all of the warp's threads come to this call. `is_full`: it has 32 of them.
+  Warp(CallInst& call, bool is_together, bool is_full) : b_(&call) {
+    if (is_together && is_full)
+      active_ = b_.getInt32(~0U);
+    else if (is_together)
+      active_ =
+          b_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {b_.getInt32(~0U), b_.getTrue()});
+    else
+      active_ = b_.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+  }
+
+  Value* ballot(Value* condition) {
+    return b_.CreateZExt(b_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {active_, condition}),
+                         b_.getInt64Ty());
+  }
+
+  Value* shuffle(Value* value, Value* lane, Intrinsic::ID how = Intrinsic::nvvm_shfl_sync_idx_i32) {
+    Type* type = value->getType();
+    IntegerType* bits = b_.getIntNTy(type->getPrimitiveSizeInBits());
+    Value* bound = b_.getInt32(how == Intrinsic::nvvm_shfl_sync_up_i32 ? 0 : lanes - 1);
+    Value* whole = b_.CreateBitCast(value, bits);
+    Value* result = ConstantInt::get(bits, 0);
+    for (unsigned shift = 0; shift < bits->getBitWidth(); shift += 32) {
+      Value* word = b_.CreateZExtOrTrunc(b_.CreateLShr(whole, shift), b_.getInt32Ty());
+      word = b_.CreateIntrinsic(how, {active_, word, lane, bound});
+      result = b_.CreateOr(b_.CreateShl(b_.CreateZExtOrTrunc(word, bits), shift), result);
+    }
+    return b_.CreateBitCast(result, type);
+  }
+
+  Value* reduce(Value* value, Combiner combiner, unsigned cluster, bool has_redux) {
+    Type* type = value->getType();
+    const Intrinsic::ID redux = integer_operations[to_underlying(combiner)].redux;
+    if (has_redux && cluster == lanes && redux != Intrinsic::not_intrinsic && type->isIntegerTy() &&
+        type->getIntegerBitWidth() <= 32) {
+      const bool is_signed = combiner == Combiner::Min || combiner == Combiner::Max;
+      Value* word = b_.CreateIntCast(value, b_.getInt32Ty(), is_signed);
+      return b_.CreateTrunc(b_.CreateIntrinsic(redux, {word, active_}), type);
+    }
+    const auto butterfly = [&] {
+      Value* result = value;
+      for (unsigned step = 1; step < cluster; step *= 2)
+        result = combine(combiner, result,
+                         shuffle(result, b_.getInt32(step), Intrinsic::nvvm_shfl_sync_bfly_i32));
+      return result;
+    };
+    return by_fullness(butterfly, [&] {
+      Value* first = b_.CreateAnd(lane(), ~(cluster - 1));
+      return gather(value, combiner, first, b_.CreateAdd(first, b_.getInt32(cluster)));
+    });
+  }
+
+  Value* scan(Value* value, Combiner combiner, bool is_inclusive) {
+    const auto from_below = [&](Value* sum, unsigned step) {
+      return shuffle(sum, b_.getInt32(step), Intrinsic::nvvm_shfl_sync_up_i32);
+    };
+    const auto doubling = [&] {
+      Value* sum = value;
+      for (unsigned step = 1; step < lanes; step *= 2) {
+        Value* longer = combine(combiner, from_below(sum, step), sum);
+        sum = b_.CreateSelect(b_.CreateICmpUGE(lane(), b_.getInt32(step)), longer, sum);
+      }
+      if (is_inclusive)
+        return sum;
+      Value* before = from_below(sum, 1);
+      return b_.CreateSelect(b_.CreateIsNull(lane()), identity(combiner, value->getType()), before);
+    };
+    return by_fullness(doubling, [&] {
+      return gather(value, combiner, b_.getInt32(0),
+                    b_.CreateAdd(lane(), b_.getInt32(is_inclusive ? 1 : 0)));
+    });
+  }
+
+private:
+  Value* lane() { return b_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {}); }
+
+  Value* by_fullness(function_ref<Value*()> if_full, function_ref<Value*()> otherwise) {
+    if (isa<Constant>(active_))
+      return if_full();
+    Instruction& next = *b_.GetInsertPoint();
+    std::array<Instruction*, 2> ends{};
+    SplitBlockAndInsertIfThenElse(b_.CreateICmpEQ(active_, b_.getInt32(~0U)), next.getIterator(),
+                                  ends.data(), &ends[1]);
+    b_.SetInsertPoint(ends[1]);
+    Value* partial = otherwise();
+    b_.SetInsertPoint(ends[0]);
+    active_ = b_.getInt32(~0U);
+    Value* full = if_full();
+    b_.SetInsertPoint(&next);
+    PHINode* result = b_.CreatePHI(full->getType(), 2);
+    result->addIncoming(full, ends[0]->getParent());
+    result->addIncoming(partial, ends[1]->getParent());
+    return result;
+  }
+
+  // Combines the active lanes from `first` up to `end`, one after the other.
+  Value* gather(Value* value, Combiner combiner, Value* first, Value* end) {
+    Instruction& next = *b_.GetInsertPoint();
+    BasicBlock* before = next.getParent();
+    BasicBlock* loop = SplitBlock(before, &next);
+    BasicBlock* after = SplitBlock(loop, &next);
+    loop->getTerminator()->eraseFromParent();
+
+    b_.SetInsertPoint(loop);
+    PHINode* waiting = b_.CreatePHI(b_.getInt32Ty(), 2);
+    PHINode* has_begun = b_.CreatePHI(b_.getInt1Ty(), 2);
+    PHINode* sum = b_.CreatePHI(value->getType(), 2);
+    Value* source = b_.CreateBinaryIntrinsic(Intrinsic::cttz, waiting, b_.getTrue());
+    Value* term = shuffle(value, source);
+    Value* counts = b_.CreateAnd(b_.CreateICmpUGE(source, first), b_.CreateICmpULT(source, end));
+    Value* result = b_.CreateSelect(
+        counts, b_.CreateSelect(has_begun, combine(combiner, sum, term), term), sum);
+    Value* rest = b_.CreateAnd(waiting, b_.CreateSub(waiting, b_.getInt32(1)));
+    waiting->addIncoming(active_, before);
+    waiting->addIncoming(rest, loop);
+    has_begun->addIncoming(b_.getFalse(), before);
+    has_begun->addIncoming(b_.CreateOr(has_begun, counts), loop);
+    sum->addIncoming(identity(combiner, value->getType()), before);
+    sum->addIncoming(result, loop);
+    b_.CreateCondBr(b_.CreateIsNotNull(rest), loop, after);
+    b_.SetInsertPoint(&next);
+    return result;
+  }
+
+  Value* combine(Combiner combiner, Value* x, Value* y) {
+    if (x->getType()->isIntegerTy()) {
+      const Intrinsic::ID reduction = integer_operations[to_underlying(combiner)].reduction;
+      const unsigned opcode = getArithmeticReductionInstruction(reduction);
+      return opcode == Instruction::ICmp
+                 ? b_.CreateBinaryIntrinsic(getMinMaxReductionIntrinsicOp(reduction), x, y)
+                 : b_.CreateBinOp(static_cast<Instruction::BinaryOps>(opcode), x, y);
+    }
+    if (combiner == Combiner::Add || combiner == Combiner::Multiply)
+      return combiner == Combiner::Add ? b_.CreateFAdd(x, y) : b_.CreateFMul(x, y);
+    return combiner == Combiner::Min ? b_.CreateMinNum(x, y) : b_.CreateMaxNum(x, y);
+  }
+
+  static Value* identity(Combiner combiner, Type* type) {
+    if (type->isIntegerTy())
+      return getReductionIdentity(integer_operations[to_underlying(combiner)].reduction, type, {});
+    if (combiner == Combiner::Add || combiner == Combiner::Multiply)
+      return ConstantFP::get(type, combiner == Combiner::Add ? 0 : 1);
+    return ConstantFP::getInfinity(type, combiner == Combiner::Max);
+  }
+
+  IRBuilder<> b_;
+  Value* active_;
+};
+
+// The blocks that only some of a warp's threads may come to at a time.
+SmallPtrSet<const BasicBlock*, 16> divergent_blocks(Thread& thread, ArrayRef<CallInst*> calls) {
+  Spread::Seeds seeds = thread.positions();
+  for (CallInst* call : calls) {
+    const SubGroupPrimitive primitive = *sub_group_primitive_called_by(*call);
+    if (primitive == SubGroupPrimitive::Id || primitive == SubGroupPrimitive::Ballot ||
+        (primitive == SubGroupPrimitive::Reduce && constant_argument(*call, 2) == lanes))
+      call->addFnAttr(Attribute::get(call->getContext(), uniform_attribute));
+    else
+      seeds.emplace_back(call, all_axes);
+  }
+  const Spread spread(thread.function(), seeds);
+  SmallPtrSet<const BasicBlock*, 16> blocks;
+  for (const Region& region : spread.regions())
+    blocks.insert_range(region.blocks);
+  return blocks;
+}
+
+} // namespace
+
+void lower_sub_groups(Thread& thread, unsigned architecture) {
+  const auto calls = filter_to_vector(all_of_kind<CallInst>(thread.function()), [](CallInst* call) {
+    return sub_group_primitive_called_by(*call).has_value();
+  });
+  if (calls.empty())
+    return;
+  const auto divergent = divergent_blocks(thread, calls);
+  const auto together =
+      map_to_vector(calls, [&](CallInst* call) { return !divergent.contains(call->getParent()); });
+  const abi::Extent& group = thread.group();
+  const bool is_full =
+      group[0] != 0 && group[0] * group[1] * group[2] % lanes == 0 && thread.has_uniform_groups();
+
+  for (const auto [call, is_together] : zip_equal(calls, together)) {
+    IRBuilder<> b(call);
+    const auto warp = [&, call = call, is_together = is_together] {
+      return Warp(*call, is_together, is_full);
+    };
+    const auto combiner = [call = call] {
+      return static_cast<Combiner>(constant_argument(*call, 1));
+    };
+    Value* result = nullptr;
+    switch (*sub_group_primitive_called_by(*call)) {
+    case SubGroupPrimitive::Id:
+      result = b.CreateUDiv(linear_thread_id(b, group), b.getInt32(lanes));
+      break;
+    case SubGroupPrimitive::Lane:
+      result = b.CreateURem(linear_thread_id(b, group), b.getInt32(lanes));
+      break;
+    case SubGroupPrimitive::Ballot:
+      result = warp().ballot(call->getArgOperand(0));
+      break;
+    case SubGroupPrimitive::Shuffle:
+      result = warp().shuffle(call->getArgOperand(0), call->getArgOperand(1));
+      break;
+    case SubGroupPrimitive::Reduce:
+      result = warp().reduce(call->getArgOperand(0), combiner(), constant_argument(*call, 2),
+                             architecture >= first_with_redux);
+      break;
+    case SubGroupPrimitive::Scan:
+      result = warp().scan(call->getArgOperand(0), combiner(), constant_argument(*call, 2) != 0);
+      break;
+    case SubGroupPrimitive::Barrier: // All must come to it, or have ended.
+      b.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {b.getInt32(~0U)});
+      break;
+    }
+    if (result != nullptr)
+      call->replaceAllUsesWith(result);
+    call->eraseFromParent();
+  }
+}
+
+} // namespace tenon::compiler::ptx

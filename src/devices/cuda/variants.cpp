@@ -1,0 +1,214 @@
+#include "devices/cuda/variants.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "abi/gpu_entry.h"
+#include "devices/cuda/cuda_kernel.h"
+#include "runtime/cache.h"
+#include "runtime/compiler.h"
+#include "runtime/environment.h"
+#include "runtime/error.h"
+
+namespace tenon::devices::cuda {
+namespace {
+
+using runtime::environment;
+using runtime::Specialization;
+
+// Kernels are not timed, since that would slow every launch, so work-items stand for time.
+constexpr uint64_t large_items = 32768;
+constexpr uint64_t hot_items = 2 * large_items;
+constexpr size_t max_profiles = 24;
+constexpr uint32_t max_fixed_bytes = 256;
+// With more than this, several work-items in a thread have not fitted its registers.
+constexpr uint32_t max_shared_thread_stack = 256;
+
+// Those that every driver which knows a GPU can assemble for it. PTX runs on all later GPUs.
+constexpr auto architectures = std::to_array<uint32_t>({70, 75, 80, 86, 89, 90});
+
+std::string architecture_for(const Gpu& gpu) {
+  return fmt::format("sm_{}", std::ranges::upper_bound(architectures, gpu.architecture())[-1]);
+}
+
+bool may_fix(const abi::Argument& argument) {
+  return argument.size <= max_fixed_bytes;
+}
+
+// A profile without a range takes any.
+bool fits(const abi::Variant& variant, const abi::Variant& assumable) {
+  return variant.small_ids == assumable.small_ids && variant.no_alias == assumable.no_alias &&
+         variant.plain_range == assumable.plain_range &&
+         variant.aligned_buffers == assumable.aligned_buffers &&
+         variant.items_per_thread == assumable.items_per_thread &&
+         variant.group_size == assumable.group_size &&
+         (variant.global_size[0] == 0 || variant.global_size == assumable.global_size);
+}
+
+} // namespace
+
+bool can_run(const Gpu& gpu, const formats::NativeImage& image) {
+  return image.target == "ptx" && image.revision == ptx_revision &&
+         std::ranges::all_of(image.needs, [&](const std::string& need) {
+           uint32_t architecture = UINT32_MAX;
+           if (need.starts_with("sm_"))
+             std::from_chars(&need[3], need.data() + need.size(), architecture);
+           return architecture <= gpu.architecture();
+         });
+}
+
+Variants::Variants(Gpu& gpu, std::shared_ptr<const runtime::Module> module, uint32_t kernel)
+    : gpu_(gpu), module_(std::move(module)), index_(kernel), arguments_(this->kernel(), may_fix) {}
+
+std::shared_ptr<Profile> Variants::profile_for(const abi::Variant& assumable,
+                                               const runtime::LaunchFacts& launch,
+                                               uint64_t threads) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& profile : profiles_) {
+    const Code& code = *profile->code;
+    if (fits(profile->variant, assumable) &&
+        (code.footprint().block[0] != 0 || threads <= code.max_threads()) &&
+        runtime::has_fixed_arguments(kernel(), profile->variant, launch.opaque_arguments,
+                                     launch.argument_block))
+      return profile;
+  }
+  abi::Variant variant = assumable;
+  if (environment().specialization >= Specialization::Guarded)
+    variant.fixed_arguments.assign(launch.opaque_arguments.begin(), launch.opaque_arguments.end());
+  arguments_.fix(variant, launch.argument_block);
+  sizes_.observe(variant.global_size);
+  if (!sizes_.is_steady())
+    variant.global_size = {};
+  return add_profile(std::move(variant), launch.range.items(), threads);
+}
+
+std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant, uint64_t items,
+                                               uint64_t threads) {
+  auto profile = std::make_shared<Profile>();
+  profile->variant = std::move(variant);
+  const abi::Variant base = base_of(profile->variant);
+  const bool is_worth_waiting =
+      environment().specialization == Specialization::Eager ||
+      (profiles_.empty() && items >= large_items && stored_image() == nullptr &&
+       (!is_cached(base) || is_cached(profile->variant)));
+  if (is_worth_waiting && deserves_variant(*profile))
+    specialize(*profile);
+  else
+    profile->code = &base_code(base);
+
+  // The generic variant keeps to as few registers as the largest group can have.
+  if (const Code& code = *profile->code;
+      code.footprint().block[0] == 0 && threads > code.max_threads())
+    profile->code = &base_code({.fixed_arguments = base.fixed_arguments});
+
+  std::erase_if(profiles_, [&](const auto& old) {
+    return !old->is_hot && arguments_.is_outdated(old->variant);
+  });
+  if (profiles_.size() >= max_profiles) {
+    const auto cold = std::ranges::find_if(profiles_, [](const auto& old) { return !old->is_hot; });
+    profiles_.erase(cold != profiles_.end() ? cold : profiles_.end() - 1);
+  }
+  profiles_.push_back(profile);
+  return profile;
+}
+
+abi::Variant Variants::base_of(abi::Variant variant) const {
+  variant.group_size = variant.global_size = variant.items_per_thread = {};
+  runtime::forget_values(kernel(), variant);
+  return variant;
+}
+
+const Code& Variants::base_code(const abi::Variant& variant) {
+  auto& code = bases_[variant];
+  if (code)
+    return *code;
+  const formats::NativeImage* stored = stored_image();
+  if (stored != nullptr && variant == abi::Variant{})
+    code = std::make_unique<Code>(gpu_, stored->gpu_code, stored->gpu_footprint, kernel());
+  else if (stored == nullptr || is_cached(variant))
+    code = load(variant);
+  // Whoever loads a binary does not expect to wait for a compiler.
+  return code ? *code : base_code({});
+}
+
+bool Variants::deserves_variant(Profile& profile) {
+  return environment().specialization >= Specialization::Hot && !profile.is_hot.exchange(true) &&
+         runtime::has_compiler() && special_count_++ < runtime::max_hot_variants;
+}
+
+// One launch alone never makes a profile hot.
+void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t items) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  if (profile->is_hot.load(relaxed))
+    return;
+  const uint64_t work = profile->work.load(relaxed) + std::min(items, large_items);
+  profile->work.store(work, relaxed);
+  if (work >= hot_items && deserves_variant(*profile))
+    runtime::compile_in_background([self = weak_from_this(), profile] {
+      if (const auto variants = self.lock())
+        variants->specialize(*profile);
+    });
+}
+
+void Variants::count_many_launches(Profile& profile, uint64_t items) {
+  if (items >= large_items && deserves_variant(profile))
+    specialize(profile);
+}
+
+void Variants::specialize(Profile& profile) const {
+  abi::Variant variant = profile.variant;
+  std::unique_ptr<const Code> code = load(variant);
+  if (code->footprint().items_per_thread != abi::Extent{1, 1, 1} &&
+      code->stack_bytes() > max_shared_thread_stack && variant.items_per_thread[0] == 0) {
+    variant.items_per_thread = {1, 1, 1};
+    code = load(variant);
+  }
+  // Launches that were prepared earlier take it too, whatever their groups.
+  if (kernel().uses_groups && code->footprint().block[0] == 0 && profile.code != nullptr &&
+      code->max_threads() < profile.code.load()->max_threads())
+    return;
+  profile.special = std::move(code);
+  profile.code = profile.special.get();
+}
+
+const formats::NativeImage* Variants::stored_image() const {
+  for (const formats::NativeImage& image : module_->images)
+    if (image.kernel == index_ && image.variant == abi::Variant{} && can_run(gpu_, image))
+      return &image;
+  return nullptr;
+}
+
+formats::GenerateRequest Variants::request_for(const abi::Variant& variant) const {
+  formats::Settings settings = environment().settings;
+  settings.check = module_->check;
+  return {module_->module, kernel(), variant, {}, settings, {{architecture_for(gpu_)}}};
+}
+
+bool Variants::is_cached(const abi::Variant& variant) const {
+  return runtime::find_generated(request_for(variant), {}).has_value();
+}
+
+std::unique_ptr<const Code> Variants::load(const abi::Variant& variant) const {
+  const formats::GenerateReply reply = runtime::generate_code(request_for(variant), {});
+  auto code = std::make_unique<const Code>(gpu_, reply.gpu_code, reply.gpu_footprint, kernel());
+  if (runtime::logs(runtime::LogLevel::Info))
+    runtime::tell_user(fmt::format("kernel '{}' ({}): {} work-items a thread, {} registers",
+                                   kernel().name, runtime::describe(kernel(), variant),
+                                   fmt::join(reply.gpu_footprint.items_per_thread, "x"),
+                                   code->registers()));
+  return code;
+}
+
+formats::NativeImage Variants::generic_image() const {
+  if (const formats::NativeImage* stored = stored_image())
+    return *stored;
+  formats::GenerateReply reply = runtime::generate_code(request_for({}), {});
+  return {.kernel = index_,
+          .target = "ptx",
+          .revision = ptx_revision,
+          .needs = {architecture_for(gpu_)},
+          .gpu_code = std::move(reply.gpu_code),
+          .gpu_footprint = reply.gpu_footprint};
+}
+
+} // namespace tenon::devices::cuda
