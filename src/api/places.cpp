@@ -37,6 +37,8 @@ void require_host_access(const Buffer& buffer, Direction direction) {
 } // namespace
 
 runtime::Stretch Rows::stretch(Access access) const {
+  if (size[1] == 1 && size[2] == 1)
+    return {offset, size[0], access};
   const uint64_t span =
       multiply_add(size[2] - 1, slice_pitch, multiply_add(size[1] - 1, row_pitch, size[0]));
   const bool has_gaps = span != size[0] * size[1] * size[2];

@@ -13,9 +13,13 @@ Executable::Executable(Context& context, Device& device, std::shared_ptr<const M
       source_(std::move(source)), variables_(context, device_, module_->abi.variables),
       uploads_(device_) {
   for (const abi::KernelAbi& kernel : module_->abi.kernels) {
-    auto device_kernel = device_.load(module_, kernels_.size());
-    kernels_.push_back({kernel, std::move(device_kernel), std::nullopt});
-    if (abi::find_binding(kernel, abi::Resource::PrintfData) != nullptr)
+    using enum abi::Resource;
+    const auto has = [&](abi::Resource resource) {
+      return abi::find_binding(kernel, resource) != nullptr;
+    };
+    kernels_.push_back({kernel, device_.load(module_, kernels_.size()), has(Variable),
+                        has(Metadata), has(PrintfData) || has(FaultReport)});
+    if (has(PrintfData))
       kernels_.back().printf_decoder.emplace(kernel.printf_calls);
   }
   if (!kernels_.empty() && kernels_.back().abi.is_initializer)
@@ -30,8 +34,6 @@ const KernelCode* Executable::find_kernel(std::string_view name) const {
 }
 
 void Executable::initialize_once(FunctionRef<void(const KernelCode&)> run) {
-  if (initializer_ == nullptr)
-    return;
   const std::scoped_lock lock(initializer_mutex_);
   if (!is_initialized_)
     run(*initializer_);

@@ -20,6 +20,10 @@ namespace tenon::runtime {
 struct KernelCode {
   const abi::KernelAbi& abi;
   std::shared_ptr<DeviceKernel> device_kernel;
+  // What its bindings say, since every launch asks.
+  bool uses_variables;
+  bool has_metadata;
+  bool has_reports;
   std::optional<abi::PrintfDecoder> printf_decoder;
 };
 
@@ -40,7 +44,7 @@ public:
   const Module& module() const { return *module_; }
   // Those that the application may launch.
   std::span<const KernelCode> kernels() const {
-    return std::span(kernels_).first(kernels_.size() - (initializer_ != nullptr ? 1 : 0));
+    return std::span(kernels_).first(kernels_.size() - (has_initializer() ? 1 : 0));
   }
   const KernelCode* find_kernel(std::string_view name) const; // Null if there is none.
   std::string_view source_line(uint32_t number) const;
@@ -48,7 +52,9 @@ public:
   Variables& variables() { return variables_; }
   Uploads& uploads() { return uploads_; }
 
-  // Has `run` launch the kernel that constructs the variables, if there is one and it has not run.
+  // Whether a kernel constructs the variables.
+  bool has_initializer() const { return initializer_ != nullptr; }
+  // Has `run` launch it, unless it has run.
   void initialize_once(FunctionRef<void(const KernelCode&)> run);
 
   // True the first time that a place in a kernel fails in some way.

@@ -92,15 +92,20 @@ void construct_variables(const std::shared_ptr<Executable>& executable) {
 
 Launch::Launch(const Arguments& arguments, const Launch* previous)
     : executable_(arguments.shared_executable()), code_(arguments.code()),
-      block_(arguments.block()), indirect_count_(arguments.indirect().pointers.size()) {
-  link_arguments(arguments);
-  link_variables(previous);
+      block_(arguments.block()), operands_(arguments.slots().size()),
+      indirect_count_(arguments.indirect().pointers.size()), local_bytes_(abi().local_bytes) {
+  for (uint32_t index = 0; const Arguments::Slot& slot : arguments.slots())
+    link_argument(index++, slot);
+  if (local_bytes_ != 0)
+    require(arguments.local_bytes() <= device().info().local_bytes, CL_OUT_OF_RESOURCES,
+            "kernel '{}' needs {} bytes of local memory, and the device has {}", abi().name,
+            arguments.local_bytes(), device().info().local_bytes);
+  if (code_.uses_variables)
+    link_variables(previous);
   for (const void* pointer : arguments.indirect().pointers)
-    link_svm(pointer);
-  place_local_arguments(arguments);
-  link_tables(arguments, previous);
-  has_reports_ = abi::find_binding(abi(), abi::Resource::PrintfData) != nullptr ||
-                 abi::find_binding(abi(), abi::Resource::FaultReport) != nullptr;
+    hold_svm(operands_.emplace_back(), pointer);
+  if (code_.has_metadata)
+    link_tables(arguments, previous);
 }
 
 Launch::Launch(const Arguments& arguments, const Range& range, const Launch* previous)
@@ -112,7 +117,7 @@ Launch::Launch(const Arguments& arguments, const Range& range, const Launch* pre
     check_group(abi(), device().info(), chosen);
   if (chosen.items() == 0)
     return;
-  if (!abi().is_initializer)
+  if (executable_->has_initializer() && !abi().is_initializer)
     construct_variables(executable_);
   dispatch_ = code_.device_kernel->prepare(facts(chosen));
 }
@@ -133,69 +138,77 @@ void Launch::write_field(uint32_t offset, uint64_t value) {
 }
 
 // A kernel may cast const away, so only flags and address spaces make an operand read-only.
-const Launch::Operand& Launch::add_operand(std::shared_ptr<Buffer> buffer, bool is_only_read) {
+void Launch::hold(Operand& operand, std::shared_ptr<Buffer> buffer, bool is_only_read) {
   if (!buffer)
-    return operands_.emplace_back();
+    return;
   is_only_read |= (buffer->flags() & CL_MEM_READ_ONLY) != 0;
-  const uint64_t address = address_of(buffer->address(device()));
-  operands_.push_back({std::move(buffer), address, is_only_read ? Access::Read : Access::Write});
-  return operands_.back();
+  uses_svm_ |= buffer->is_svm();
+  may_move_ |= buffer->may_move();
+  operand.address = address_of(buffer->address(device()));
+  operand.access = is_only_read ? Access::Read : Access::Write;
+  operand.buffer = std::move(buffer);
 }
 
-void Launch::link_arguments(const Arguments& arguments) {
-  operands_.reserve(arguments.slots().size());
-  for (uint32_t index = 0; index < arguments.slots().size(); ++index) {
-    const Arguments::Slot& slot = arguments.slots()[index];
-    const abi::Argument& argument = abi().arguments[index];
-    require(slot.is_set, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' is not set",
-            index, argument.name, abi().name);
-    const bool is_only_read = argument.space == abi::AddressSpace::Constant ||
-                              argument.access == abi::ImageAccess::ReadOnly;
-    if (slot.svm_pointer != nullptr) {
-      link_svm(slot.svm_pointer, is_only_read);
-      write_field(argument.offset, address_of(slot.svm_pointer));
-      continue;
-    }
-    const Operand& operand = add_operand(slot.buffer.lock(), is_only_read);
-    require(!slot.has_buffer || operand.buffer, CL_INVALID_KERNEL_ARGS,
-            "the memory object in argument {} ('{}') of kernel '{}' has been released", index,
-            argument.name, abi().name);
-    if (argument.is_bound())
-      write_field(argument.offset, operand.address);
-    uses_svm_ |= operand.buffer && operand.buffer->is_svm();
-    if (argument.kind == abi::ArgumentKind::Image) {
-      append(opaque_arguments_.emplace_back(index).value, format_of(*operand.buffer->image()));
-    } else if (argument.kind == abi::ArgumentKind::Sampler) {
-      const auto value = block_.begin() + argument.offset;
-      opaque_arguments_.push_back({index, Bytes(value, value + argument.size)});
-    }
-  }
-}
-
-void Launch::link_svm(const void* pointer, bool is_only_read) {
-  const Operand& operand =
-      add_operand(executable_->context().svm().find(pointer).allocation, is_only_read);
-  const bool is_system = !operand.buffer && pointer != nullptr;
-  require(!is_system || (device().info().svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0,
-          CL_INVALID_OPERATION,
+void Launch::hold_svm(Operand& operand, const void* pointer, bool is_only_read) {
+  hold(operand, executable_->context().svm().find(pointer).allocation, is_only_read);
+  if (operand.buffer || pointer == nullptr)
+    return;
+  require((device().info().svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0, CL_INVALID_OPERATION,
           "kernel '{}' is given the pointer {}, which lies in no allocation from clSVMAlloc, and "
           "the device cannot reach other memory",
           abi().name, pointer);
-  uses_svm_ = true;
-  has_hidden_aliases_ |= is_system;
+  uses_svm_ = has_hidden_aliases_ = true;
+}
+
+void Launch::link_argument(uint32_t index, const Arguments::Slot& slot) {
+  const abi::Argument& argument = abi().arguments[index];
+  Operand& operand = operands_[index];
+  const bool is_only_read = argument.space == abi::AddressSpace::Constant ||
+                            argument.access == abi::ImageAccess::ReadOnly;
+  if (slot.has_buffer) {
+    hold(operand, slot.buffer.lock(), is_only_read);
+    if (!operand.buffer)
+      fail(CL_INVALID_KERNEL_ARGS,
+           "the memory object in argument {} ('{}') of kernel '{}' has been released", index,
+           argument.name, abi().name);
+  } else if (slot.svm_pointer != nullptr) {
+    hold_svm(operand, slot.svm_pointer, is_only_read);
+  } else if (!slot.is_set) {
+    fail(CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' is not set", index,
+         argument.name, abi().name);
+  }
+
+  switch (argument.kind) {
+  case abi::ArgumentKind::Value:
+    break;
+  case abi::ArgumentKind::Buffer:
+    write_field(argument.offset, slot.has_buffer ? operand.address : address_of(slot.svm_pointer));
+    break;
+  case abi::ArgumentKind::Local:
+    local_bytes_ = round_up(local_bytes_, abi::base_alignment);
+    write_field(argument.offset, local_bytes_);
+    local_bytes_ += abi().local_argument_room(slot.local_size);
+    break;
+  case abi::ArgumentKind::Image:
+    write_field(argument.offset, operand.address);
+    append(opaque_arguments_.emplace_back(index).value, format_of(*operand.buffer->image()));
+    break;
+  case abi::ArgumentKind::Sampler:
+    const auto value = block_.begin() + argument.offset;
+    opaque_arguments_.push_back({index, Bytes(value, value + argument.size)});
+    break;
+  }
 }
 
 void Launch::link_variables(const Launch* previous) {
-  if (abi::find_binding(abi(), abi::Resource::Variable) == nullptr)
-    return;
   const std::vector<abi::Variable>& variables = executable_->module().abi.variables;
   const size_t first = operands_.size();
   if (previous != nullptr) {
-    const auto kept = std::span(previous->operands_).subspan(first, variables.size());
-    operands_.insert(operands_.end(), kept.begin(), kept.end());
+    for (const Operand& kept : std::span(previous->operands_).subspan(first, variables.size()))
+      hold(operands_.emplace_back(), kept.buffer);
   } else {
     for (auto& buffer : executable_->variables().buffers())
-      add_operand(std::move(buffer));
+      hold(operands_.emplace_back(), std::move(buffer));
   }
   for (const abi::Binding& binding : abi().bindings) {
     if (binding.resource != abi::Resource::Variable)
@@ -207,21 +220,6 @@ void Launch::link_variables(const Launch* previous) {
             variable.name);
     write_field(binding.offset, operand.address);
     has_hidden_aliases_ |= !variable.is_extern; // It may hold a pointer to anything.
-  }
-}
-
-void Launch::place_local_arguments(const Arguments& arguments) {
-  const uint64_t wanted = arguments.local_bytes();
-  require(wanted <= device().info().local_bytes, CL_OUT_OF_RESOURCES,
-          "kernel '{}' needs {} bytes of local memory, and the device has {}", abi().name, wanted,
-          device().info().local_bytes);
-  local_bytes_ = abi().local_bytes;
-  for (size_t index = 0; index < abi().arguments.size(); ++index) {
-    if (abi().arguments[index].kind != abi::ArgumentKind::Local)
-      continue;
-    local_bytes_ = round_up(local_bytes_, abi::base_alignment);
-    write_field(abi().arguments[index].offset, local_bytes_);
-    local_bytes_ += abi().local_argument_room(arguments.slots()[index].local_size);
   }
 }
 
@@ -273,9 +271,6 @@ void Launch::list_records(const Arguments& arguments, const Launch* previous) {
 
 // The metadata, and after it the images' records.
 void Launch::link_tables(const Arguments& arguments, const Launch* previous) {
-  const abi::Binding* metadata = abi::find_binding(abi(), abi::Resource::Metadata);
-  if (metadata == nullptr)
-    return;
   list_records(arguments, previous);
   Bytes tables;
   append(tables, abi::MetadataHeader{records_.size()});
@@ -289,23 +284,26 @@ void Launch::link_tables(const Arguments& arguments, const Launch* previous) {
     append(tables, abi::ImageRecord{image.row_pitch, image.slice_pitch, format_of(image)});
   }
   tables_ = executable_->uploads().upload(std::move(tables));
-  write_field(metadata->offset, address_of(tables_->data()));
+  write_field(abi::find_binding(abi(), abi::Resource::Metadata)->offset,
+              address_of(tables_->data()));
   if (const abi::Binding* images = abi::find_binding(abi(), abi::Resource::Images))
     write_field(images->offset, address_of(tables_->data()) + images_offset);
 }
 
 bool Launch::is_brief() const {
-  return !dispatch_ || (dispatch_->is_brief() && (!has_reports_ || device().info().is_host));
+  return !dispatch_ || (dispatch_->is_brief() && (!code_.has_reports || device().info().is_host));
 }
 
 void Launch::gather(Stream& stream) const {
+  if (!may_move_)
+    return;
   for (const auto& [buffer, address, access] : operands_)
     if (buffer)
       buffer->gather(stream, device(), {0, buffer->used_size(), access});
 }
 
 void Launch::run(Stream& stream) const {
-  if (dispatch_ && has_reports_)
+  if (dispatch_ && code_.has_reports)
     run_with_reports(stream);
   else if (dispatch_)
     stream.launch(*dispatch_, block_);

@@ -21,7 +21,7 @@ public:
   static abi::Extent suggest_group(const Arguments& arguments, const Range& range);
 
   bool is_brief() const override;
-  bool is_recordable() const override { return !has_reports_; }
+  bool is_recordable() const override { return !code_.has_reports; }
   void gather(Stream& stream) const override;
   void run(Stream& stream) const override;
 
@@ -41,11 +41,10 @@ private:
   LaunchFacts facts(const Range& range) const;
 
   void write_field(uint32_t offset, uint64_t value);
-  const Operand& add_operand(std::shared_ptr<Buffer> buffer, bool is_only_read = false);
-  void link_arguments(const Arguments& arguments);
-  void link_svm(const void* pointer, bool is_only_read = false);
+  void hold(Operand& operand, std::shared_ptr<Buffer> buffer, bool is_only_read = false);
+  void hold_svm(Operand& operand, const void* pointer, bool is_only_read = false);
+  void link_argument(uint32_t index, const Arguments::Slot& slot);
   void link_variables(const Launch* previous);
-  void place_local_arguments(const Arguments& arguments);
   bool operands_overlap() const;
   abi::AllocationRecord record_of(const Arguments& arguments,
                                   const abi::Allocation& allocation) const;
@@ -59,13 +58,13 @@ private:
   // One for each argument; if the kernel uses any, one for each variable; and the indirect ones.
   std::vector<Operand> operands_;
   size_t indirect_count_;
+  uint64_t local_bytes_;
   std::vector<abi::FixedArgument> opaque_arguments_;
   std::vector<abi::AllocationRecord> records_;
   std::shared_ptr<const Memory> tables_;
-  uint64_t local_bytes_ = 0;
+  bool may_move_ = false;
   bool uses_svm_ = false;
-  bool has_hidden_aliases_ = false; // More may overlap than the operands' addresses show.
-  bool has_reports_ = false;
+  bool has_hidden_aliases_ = false;    // More may overlap than the operands' addresses show.
   std::unique_ptr<Dispatch> dispatch_; // Null for an empty range.
 };
 
