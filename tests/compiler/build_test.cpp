@@ -74,6 +74,43 @@ TEST(Build, MacrosFollowTheFeaturesAlone) {
   }
 }
 
+TEST(Build, ExtensionsHoldInEveryVersion) {
+  formats::BuildRequest request = request_for(R"(
+    #pragma OPENCL EXTENSION cl_khr_subgroups : enable
+    #pragma OPENCL EXTENSION cl_khr_subgroup_shuffle : enable
+    #pragma OPENCL EXTENSION cl_vendor_own : enable
+    kernel void k(global int* x) { *x = sub_group_shuffle(cl_khr_subgroups, 1); })");
+  request.features = {
+      .extensions = {"cl_khr_subgroups", "cl_khr_subgroup_shuffle", "cl_vendor_own"},
+      .sub_group_size = 16};
+  request.options = "-Werror";
+  EXPECT_TRUE(builds(build(request)));
+  request.sources[0].text += "\n#pragma OPENCL EXTENSION cl_vendor_other : enable";
+  EXPECT_TRUE(fails_with(build(request), "cl_vendor_other"));
+}
+
+TEST(Build, Version31NeedsADeviceThatHasIt) {
+  formats::BuildRequest request =
+      request_for("kernel void k() { char c[__OPENCL_C_VERSION__ == CL_VERSION_3_1 ? 1 : -1]; }",
+                  "-cl-std=CL3.1 -Werror");
+  EXPECT_TRUE(fails_with(build(request), "does not support -cl-std=CL3.1"));
+  request.features.version = 310;
+  EXPECT_TRUE(builds(build(request)));
+}
+
+TEST(Build, ARareBuiltinMayBeNamedByAMacro) {
+  formats::BuildRequest request = request_for(R"(
+    #define REDUCE(group, operation) group##_reduce_##operation
+    kernel void k(global int* x) { *x = REDUCE(work_group, mul)(*x); })",
+                                              "-cl-std=CL3.0");
+  request.features = {.extensions = {"cl_khr_work_group_uniform_arithmetic"},
+                      .sub_group_size = 16,
+                      .max_group_size = 64};
+  const auto reply = build(request);
+  EXPECT_TRUE(builds(reply));
+  EXPECT_EQ(reply.log, "");
+}
+
 TEST(Build, NewerErrorsStayWarnings) {
   const char* source = R"(
     void f(global int* p) {}
@@ -97,7 +134,8 @@ TEST(Options, AllStandardOnesAreAccepted) {
         "-cl-opt-disable -cl-strict-aliasing -cl-uniform-work-group-size -cl-no-subgroup-ifp",
         "-cl-mad-enable -cl-no-signed-zeros -cl-unsafe-math-optimizations -cl-finite-math-only",
         "\t-cl-fast-relaxed-math\n-g -cl-kernel-arg-info -Werror ", "-cl-std=CL1.0",
-        "-cl-std=CL2.0"}) {
+        "-cl-std=CL2.0", "-cl-std=CLC++", "-cl-std=clc++2021",
+        "-cl-nv-verbose -cl-nv-maxrregcount 64 -cl-nv-opt-level=3"}) {
     const auto reply = build(empty_kernel, options);
     EXPECT_TRUE(builds(reply)) << options;
     EXPECT_EQ(reply.log, "") << options;
@@ -121,6 +159,20 @@ TEST(Options, BadOnesAreNamed) {
     EXPECT_EQ(reply.outcome, Outcome::InvalidOptions) << options;
     EXPECT_TRUE(logs(reply, message));
   }
+}
+
+TEST(Includes, AFolderInAHeadersPlaceIsListed) {
+  const Folder folder;
+  folder.write("first/n.h/inside", "");
+  folder.write("second/n.h", "");
+  formats::BuildRequest request = request_for("#include <n.h>", "-Ifirst -Isecond");
+  request.working_folder = folder.path;
+  const auto listed = build(request).dependencies;
+  const auto found =
+      std::ranges::find(listed, (folder.path / "first/n.h").string(), &formats::Dependency::path);
+  ASSERT_NE(found, listed.end());
+  EXPECT_TRUE(found->exists);
+  EXPECT_EQ(found->hash_low | found->hash_high, 0U);
 }
 
 TEST(Includes, FoundAndMissingFilesAreListed) {

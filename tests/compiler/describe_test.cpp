@@ -43,6 +43,69 @@ TEST(Describe, Arguments) {
   EXPECT_EQ(resources_of(kernel), std::vector(2, Resource::Argument));
 }
 
+formats::BuildReply build_with_groups_and_images(std::string source, std::string options = "") {
+  formats::BuildRequest request = request_for(std::move(source), std::move(options));
+  request.features = {.c_features = {"__opencl_c_images", "__opencl_c_read_write_images",
+                                     "__opencl_c_subgroups",
+                                     "__opencl_c_work_group_collective_functions"},
+                      .sub_group_size = 16,
+                      .sub_group_sizes = {8, 16},
+                      .max_group_size = 1024,
+                      .has_non_uniform_groups = true};
+  return build(request);
+}
+
+TEST(Describe, ImagesAndSamplers) {
+  const std::string source =
+      "kernel void k(char c, sampler_t s, image3d_t a, read_write image1d_array_t b) {}";
+  const abi::KernelAbi kernel = kernel_of(build_with_groups_and_images(source, "-cl-std=CL3.0"));
+  const std::vector<abi::Argument>& arguments = kernel.arguments;
+  EXPECT_EQ(std::tuple(arguments[1].kind, arguments[1].offset, arguments[1].size),
+            std::tuple(abi::ArgumentKind::Sampler, 4U, 4U));
+  EXPECT_EQ(std::tuple(arguments[2].image_type, arguments[2].access),
+            std::tuple(abi::ImageType::Image3D, abi::ImageAccess::ReadOnly));
+  EXPECT_EQ(std::tuple(arguments[3].image_type, arguments[3].access, kernel.image_index(3)),
+            std::tuple(abi::ImageType::Image1DArray, abi::ImageAccess::ReadWrite, 1U));
+  EXPECT_EQ(kernel.allocations.size(), 2U);
+  EXPECT_EQ(resources_of(kernel), (std::vector{Resource::Argument, Resource::Argument,
+                                               Resource::Metadata, Resource::Images}));
+  EXPECT_TRUE(fails_with(build("kernel void k(image2d_t a) {}"), "this device has no images"));
+}
+
+TEST(Describe, SubGroups) {
+  const auto with = [](const std::string& attribute, const std::string& value) {
+    return build_with_groups_and_images("kernel __attribute__((" + attribute +
+                                            ")) void k(global int* x) { *x = " + value + "; }",
+                                        "-cl-std=CL3.0");
+  };
+  const abi::KernelAbi plain = kernel_of(with("", "1"));
+  EXPECT_EQ(std::tuple(plain.sub_group_size, plain.uses_sub_groups, plain.uses_groups),
+            std::tuple(16U, false, false));
+  const abi::KernelAbi asking =
+      kernel_of(with("intel_reqd_sub_group_size(8)", "sub_group_any(*x)"));
+  EXPECT_EQ(std::tuple(asking.sub_group_size, asking.uses_sub_groups, asking.uses_groups),
+            std::tuple(8U, true, true));
+  EXPECT_EQ(asking.attributes, "intel_reqd_sub_group_size(8)");
+  EXPECT_TRUE(fails_with(with("intel_reqd_sub_group_size(4)", "1"), "this device has 8, 16"));
+
+  const std::string sum = "work_group_reduce_add(*x)";
+  const uint64_t small_scratch = kernel_of(with("reqd_work_group_size(32, 1, 1)", sum)).local_bytes;
+  EXPECT_GT(small_scratch, 0U);
+  EXPECT_GT(kernel_of(with("", sum)).local_bytes, small_scratch);
+}
+
+TEST(Describe, OptionsThatTargetsAndLaunchesNeed) {
+  const auto with = [](const char* options) {
+    const abi::KernelAbi k = kernel_of(build_with_groups_and_images("kernel void k() {}", options));
+    return std::array{k.allows_non_uniform_groups, k.has_debug_info, k.is_unoptimized,
+                      k.may_flush_denormals};
+  };
+  EXPECT_EQ(with("-g"), (std::array{false, true, false, false}));
+  EXPECT_EQ(with("-cl-std=CL2.0 -cl-opt-disable"), (std::array{true, false, true, false}));
+  EXPECT_EQ(with("-cl-std=CL3.0 -cl-uniform-work-group-size -cl-denorms-are-zero"),
+            (std::array{false, false, false, true}));
+}
+
 TEST(Describe, TypeTreesKeepWhatTheIrLoses) {
   const abi::KernelAbi kernel = kernel_of(build(R"(
     typedef enum { Red } Colour;

@@ -141,3 +141,27 @@ def test_size_queries_follow_a_pointer_to_its_allocation(device, version):
         [10, 33, 33, 16, 2, 7, 2, 5, 33, 0],
         [10, 10, 160, 1, 2, 50, 2, 5, 33, 33],
     ]
+
+
+@pytest.mark.parametrize("language", ["CLC++", "CLC++2021"])
+def test_constructors_run_once_and_in_order(device, language):
+    source = """
+        int made;
+        template <int Step> struct Counted {
+            int number;
+            Counted() : number(made += Step) {}
+            ~Counted() { made = -1; }
+        };
+        namespace first { Counted<1> object; }
+        Counted<10> second;
+        struct Base { int a, b; };
+        struct Derived : Base {};
+        kernel void k(global int3& out, Derived d) {
+            auto sum = [&] { return d.a + d.b; };
+            out = (int3)(first::object.number, second.number, made++ + sum());
+        }"""
+    kernel = device.kernel(source, f"-cl-std={language}")
+    out = np.zeros(4, np.int32)
+    for launch in range(2):
+        device.run(kernel, (1,), None, out, np.array([100, 200], np.int32).tobytes())
+        assert_array_equal(out[:3], [1, 11, 311 + launch])

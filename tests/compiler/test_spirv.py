@@ -142,6 +142,14 @@ def test_each_version_in_either_byte_order(device, version):
         assert_array_equal(x, X - Y)
 
 
+def test_debug_instructions_need_not_be_valid(device):
+    code = elementwise(
+        "%note = OpExtInst %void %debug DebugScope %int; %r = OpNot %int %x",
+        capabilities='%debug = OpExtInstImport "OpenCL.DebugInfo.100"',
+    )
+    assert_array_equal(run_elementwise(device, program(device, code)), ~X)
+
+
 @pytest.mark.filterwarnings("ignore:Pre-build attribute access")
 def test_spirv_and_source_link_both_ways(device):
     code = elementwise(
@@ -373,3 +381,20 @@ def test_images_are_those_of_the_source(device):
     assert_allclose(got, expected, rtol=1e-6)
     cl.enqueue_copy(device.queue, written, target, origin=(0, 0), region=(4, 1))
     assert_array_equal(written[0, :, 0], [0, 100, 200, 255])
+
+
+@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
+def test_a_damaged_module_is_refused_or_built_but_never_crashes_the_compiler(device):
+    whole = np.frombuffer(from_source(KERNELS["structs and constants"], "-O1"), np.uint32)
+    random = np.random.default_rng(4)
+    outcomes = set()
+    for _ in range(200):
+        words = whole.copy()
+        words[random.integers(5, len(words))] = random.integers(whole[3])
+        try:
+            program(device, words.tobytes())
+            outcomes.add("built")
+        except cl.Error as error:
+            assert "crashed" not in str(error) and "internal" not in str(error)
+            outcomes.add("refused")
+    assert outcomes == {"built", "refused"}

@@ -35,6 +35,26 @@ TEST(Wire, ARequestSurvives) {
   EXPECT_EQ(formats::encode(back), formats::encode(request));
 }
 
+TEST(Wire, WhatGpusAndSpirvAddSurvives) {
+  const auto twice = [](const formats::Request& request) {
+    return formats::decode_request(formats::encode(request));
+  };
+  const formats::BuildRequest build{.features = {{"a"}, {"b"}, 16, {8, 16}, 64, true, 310},
+                                    .spirv = {{{1, 2}, {{7, {3}}}}}};
+  const auto built = std::get<formats::BuildRequest>(twice(build));
+  EXPECT_EQ(built.features, build.features);
+  EXPECT_EQ(built.spirv.at(0).specializations.at(0).value, Bytes{3});
+
+  const formats::GenerateRequest generate{.variant = {.bypasses_cache = true,
+                                                      .items_per_thread = {4, 1, 1},
+                                                      .aligned_buffers = true,
+                                                      .global_size = {5, 6, 7}},
+                                          .ptx = {{"sm_90", 78}}};
+  const auto generated = std::get<formats::GenerateRequest>(twice(generate));
+  EXPECT_EQ(generated.variant, generate.variant);
+  EXPECT_EQ(generated.ptx.value_or(formats::PtxTarget()).architecture, "sm_90");
+}
+
 TEST(Wire, AnImageSurvives) {
   const formats::GenerateReply reply{.outcome = formats::Outcome::Success,
                                      .image = {{{Bytes(16, 0x90), 64, link::Access::ReadExecute}},

@@ -132,6 +132,10 @@ std::optional<BuildOptions> parse_options(StringRef text, Diagnostics& diagnosti
       if (found == names.end())
         return refuse("unknown language version '" + word + "'; there are " + join(names, ", "));
       options.language = languages.at(found - names.begin());
+    } else if (word.starts_with("-cl-nv-")) {
+      // Programs give NVIDIA's tuning options to any device of that vendor. Some take a number.
+      if (next != words->end() && !next->empty() && isDigit(next->front()))
+        ++next;
     } else if (word.starts_with("-W") && !word.contains(',')) {
       options.clang_arguments.emplace_back(word);
     } else if (!word.empty()) {

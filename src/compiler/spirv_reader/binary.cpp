@@ -1,6 +1,7 @@
 #include "compiler/spirv_reader/binary.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/bit.h>
 #include <spirv-tools/libspirv.hpp>
 
@@ -25,11 +26,61 @@ std::vector<uint32_t> words_of(ByteView code) {
   return words;
 }
 
-spvtools::MessageConsumer keep_first_error(std::string& problem) {
-  return [&](spv_message_level_t level, const char*, const spv_position_t&, const char* message) {
-    if (level <= SPV_MSG_ERROR && problem.empty())
-      problem = llvm::StringRef(message).rtrim();
-  };
+std::vector<Operation> split(const std::vector<uint32_t>& words) {
+  std::vector<Operation> operations;
+  for (llvm::ArrayRef rest = llvm::ArrayRef(words).drop_front(header_words); !rest.empty();) {
+    const size_t length = rest.front() >> spv::WordCountShift;
+    require(length != 0 && length <= rest.size(), "an instruction is cut short");
+    const Operands whole(rest.take_front(length));
+    const auto opcode = static_cast<Op>(whole[0] & spv::OpCodeMask);
+    bool has_result = false;
+    bool has_type = false;
+    spv::HasResultAndType(opcode, &has_result, &has_type);
+    const size_t result_word = has_type ? 2 : 1;
+    operations.push_back({whole.from(has_result ? result_word + 1 : 1), opcode,
+                          has_type ? whole[1] : 0, has_result ? whole[result_word] : 0});
+    rest = rest.drop_front(length);
+  }
+  return operations;
+}
+
+bool is_debug_set(llvm::StringRef name) {
+  return name.starts_with("NonSemantic.") || name == "OpenCL.DebugInfo.100" || name == "DebugInfo";
+}
+
+// Takes out two things that compilers write and validators refuse, neither of which changes code:
+// debug instructions, and LLVM's OpConstantNull for the index of a struct's first member.
+std::vector<uint32_t> tidied(const std::vector<uint32_t>& words) {
+  std::vector<uint32_t> tidy(words.begin(), words.begin() + header_words);
+  llvm::DenseSet<uint64_t> debug_sets;
+  llvm::DenseSet<uint64_t> index_types;
+  const uint32_t* start = &words[header_words];
+  for (const Operation& op : split(words)) {
+    if (op.opcode == Op::OpExtInstImport && is_debug_set(op.text(0)))
+      debug_sets.insert(op.result);
+    if (op.opcode == Op::OpTypeInt && op[0] == 32)
+      index_types.insert(op.result);
+
+    if (op.opcode == Op::OpConstantNull && index_types.contains(op.type))
+      llvm::append_values(tidy, 4U << spv::WordCountShift | llvm::to_underlying(Op::OpConstant),
+                          op.type, op.result, 0U);
+    else if (op.opcode != Op::OpExtInst || !debug_sets.contains(op[0]))
+      tidy.insert(tidy.end(), start, op.end());
+    start = op.end();
+  }
+  return tidy;
+}
+
+void validate(const std::vector<uint32_t>& words) {
+  std::string problem;
+  spvtools::SpirvTools tools(environment);
+  tools.SetMessageConsumer(
+      [&](spv_message_level_t level, const char*, const spv_position_t&, const char* message) {
+        if (level <= SPV_MSG_ERROR && problem.empty())
+          problem = llvm::StringRef(message).rtrim();
+      });
+  const bool is_valid = tools.Validate(words);
+  require(is_valid, "it is invalid: " + problem);
 }
 
 } // namespace
@@ -39,56 +90,10 @@ std::string Operation::spelling() const {
   return result != 0 ? fmt::format("Op{} %{}", name, result) : fmt::format("Op{}", name);
 }
 
-Binary::Binary(ByteView code) : words_(words_of(code)) {
-  parse();
-  validate();
+Binary::Binary(ByteView code) : words_(tidied(words_of(code))), operations_(split(words_)) {
+  validate(words_);
   for (const Operation& operation : operations_)
     note(operation);
-}
-
-void Binary::parse() {
-  const auto add = [](void* state, const spv_parsed_instruction_t* parsed) {
-    auto& binary = *static_cast<Binary*>(state);
-    const uint32_t* start =
-        binary.operations_.empty() ? &binary.words_[header_words] : binary.operations_.back().end();
-    const size_t skipped = 1 + (parsed->type_id != 0 ? 1 : 0) + (parsed->result_id != 0 ? 1 : 0);
-    binary.operations_.push_back({Operands({start, parsed->num_words}).from(skipped),
-                                  static_cast<Op>(parsed->opcode), parsed->type_id,
-                                  parsed->result_id});
-    return SPV_SUCCESS;
-  };
-  std::string problem;
-  spvtools::Context context(environment);
-  context.SetMessageConsumer(keep_first_error(problem));
-  const spv_result_t result =
-      spvBinaryParse(context.CContext(), this, words_.data(), words_.size(), nullptr, add, nullptr);
-  require(result == SPV_SUCCESS, "it is invalid: " + problem);
-}
-
-// LLVM writes every integer 0 as an OpConstantNull, which older validators refuse as the index of a
-// member. So the validator sees an OpConstant in its place.
-void Binary::validate() const {
-  std::vector<uint32_t> shown;
-  const uint32_t* copied = words_.data();
-  llvm::SmallVector<Id> integer_types;
-  for (const Operation& operation : operations_) {
-    if (operation.opcode == Op::OpTypeInt && operation[0] == 32 && integer_types.size() < 2)
-      integer_types.push_back(operation.result); // A valid module has one for each sign at most.
-    if (operation.opcode != Op::OpConstantNull ||
-        !llvm::is_contained(integer_types, operation.type))
-      continue;
-    shown.insert(shown.end(), copied, operation.end() - 3);
-    shown.insert(shown.end(), {4U << spv::WordCountShift | llvm::to_underlying(Op::OpConstant),
-                               operation.type, operation.result, 0});
-    copied = operation.end();
-  }
-  shown.insert(shown.end(), copied, words_.data() + words_.size());
-
-  std::string problem;
-  spvtools::SpirvTools tools(environment);
-  tools.SetMessageConsumer(keep_first_error(problem));
-  const bool is_valid = tools.Validate(shown);
-  require(is_valid, "it is invalid: " + problem);
 }
 
 void Binary::note(const Operation& operation) {

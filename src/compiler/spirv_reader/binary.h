@@ -96,8 +96,6 @@ public:
   }
 
 private:
-  void parse();
-  void validate() const;
   void note(const Operation& operation);
 
   std::vector<uint32_t> words_;

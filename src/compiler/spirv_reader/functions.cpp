@@ -62,7 +62,7 @@ void BodyReader::read(const Operation& op) {
   case Op::OpFunctionEnd:
     return finish_function();
   default:
-    // Outside a block there are only parameters and debug information.
+    // Outside a block there are only parameters.
     if (r_.GetInsertBlock() != nullptr)
       read_in_block(op);
   }

@@ -103,8 +103,6 @@ Value* call_by_name(Reader& r, const Operation& op) {
 
 Value* extended_instruction(Reader& r, const Operation& op) {
   const StringRef set = r.binary.definition(op[0]).text(0);
-  if (set.starts_with("NonSemantic.") || set == "OpenCL.DebugInfo.100" || set == "DebugInfo")
-    return nullptr;
   require(set == "OpenCL.std", "the instruction set '" + set + "' is not supported");
   switch (op[1]) {
   case lib::Vloadn:
