@@ -29,7 +29,7 @@ bool print_lowered(const formats::BuildReply& program, const abi::KernelAbi& ker
   compiler::Diagnostics diagnostics(settings);
   const std::unique_ptr<Module> module =
       compiler::open_module(program.module, context, diagnostics);
-  if (module && compiler::lower_kernel(*module, kernel, {}, diagnostics) != nullptr)
+  if (module && compiler::lower_kernel(*module, kernel, {}, {}, diagnostics) != nullptr)
     outs() << *module;
   errs() << diagnostics.log();
   return !diagnostics.failed();

@@ -29,7 +29,6 @@ formats::Features common_features() {
       "cl_khr_subgroup_shuffle_relative",
       "cl_khr_subgroup_clustered_reduce",
       "cl_khr_subgroup_rotate",
-      "cl_khr_work_group_uniform_arithmetic",
       "cl_ext_cxx_for_opencl",
       "cl_khr_il_program",
       "cl_khr_spirv_queries",

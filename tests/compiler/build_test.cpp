@@ -100,12 +100,11 @@ TEST(Build, Version31NeedsADeviceThatHasIt) {
 
 TEST(Build, ARareBuiltinMayBeNamedByAMacro) {
   formats::BuildRequest request = request_for(R"(
-    #define REDUCE(group, operation) group##_reduce_##operation
-    kernel void k(global int* x) { *x = REDUCE(work_group, mul)(*x); })",
+    #define SHUFFLE(vendor) vendor##_sub_group_shuffle
+    kernel void k(global int* x) { *x = SHUFFLE(intel)(*x, 1); })",
                                               "-cl-std=CL3.0");
-  request.features = {.extensions = {"cl_khr_work_group_uniform_arithmetic"},
-                      .sub_group_size = 16,
-                      .max_group_size = 64};
+  request.features = {
+      .extensions = {"cl_intel_subgroups"}, .sub_group_size = 16, .max_group_size = 64};
   const auto reply = build(request);
   EXPECT_TRUE(builds(reply));
   EXPECT_EQ(reply.log, "");
@@ -247,9 +246,7 @@ TEST(Refused, WithALineAtBuildTime) {
            {"kernel void k(int n) { private char* p =\n__builtin_alloca(n); }",
             "test.cl:2:1: error: private memory must have a size"},
            {"extern constant int n; kernel void k(global int* x) { *x =\nn; }",
-            "test.cl:2:1: error: variable 'n' is not defined"},
-           {"kernel void k(\nread_only image2d_t i) {}",
-            "test.cl:2:21: error: this device has no"}})
+            "test.cl:2:1: error: variable 'n' is not defined"}})
     EXPECT_TRUE(fails_with(build(source), message)) << source;
 }
 

@@ -128,8 +128,7 @@ Bytes write_bitcode(const Module& module) {
 }
 
 bool names_rare_builtin(StringRef text) {
-  return text.contains("intel_sub_group_") || text.contains("work_group_reduce_") ||
-         text.contains("work_group_scan_");
+  return text.contains("intel_sub_group_");
 }
 
 // Declaring the rare built-ins takes as long as compiling a small kernel. A program that names one

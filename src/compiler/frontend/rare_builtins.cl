@@ -1,4 +1,4 @@
-// The built-ins that Clang does not declare by itself. Only programs that name one read this file.
+// Intel's sub-group functions, which Clang does not declare. Only their users read this file.
 #pragma clang system_header
 
 #define TENON_COLLECTIVE __attribute__((overloadable, convergent))
@@ -15,26 +15,10 @@
 #define TENON_IF_DOUBLE(text)
 #endif
 
-#define TENON_SCANS(T, group, operation)                                                           \
-  T TENON_COLLECTIVE group##_reduce_##operation(T);                                                \
-  T TENON_COLLECTIVE group##_scan_inclusive_##operation(T);                                        \
-  T TENON_COLLECTIVE group##_scan_exclusive_##operation(T);
-
-#ifdef cl_khr_work_group_uniform_arithmetic
-#define TENON_INTEGER_SCANS(T)                                                                     \
-  TENON_SCANS(T, work_group, mul)                                                                  \
-  TENON_SCANS(T, work_group, and) TENON_SCANS(T, work_group, or) TENON_SCANS(T, work_group, xor)
-TENON_INTEGER_SCANS(int)
-TENON_INTEGER_SCANS(uint)
-TENON_INTEGER_SCANS(long)
-TENON_INTEGER_SCANS(ulong)
-TENON_SCANS(float, work_group, mul)
-TENON_IF_HALF(TENON_SCANS(half, work_group, mul))
-TENON_IF_DOUBLE(TENON_SCANS(double, work_group, mul))
-TENON_SCANS(int, work_group, logical_and)
-TENON_SCANS(int, work_group, logical_or)
-TENON_SCANS(int, work_group, logical_xor)
-#endif
+#define TENON_SCANS(T, operation)                                                                  \
+  T TENON_COLLECTIVE intel_sub_group_reduce_##operation(T);                                        \
+  T TENON_COLLECTIVE intel_sub_group_scan_inclusive_##operation(T);                                \
+  T TENON_COLLECTIVE intel_sub_group_scan_exclusive_##operation(T);
 
 #define TENON_SHUFFLES(T)                                                                          \
   T TENON_COLLECTIVE intel_sub_group_shuffle(T, uint);                                             \
@@ -47,8 +31,8 @@ TENON_SCANS(int, work_group, logical_xor)
 #define TENON_NARROW_TYPE(T)                                                                       \
   TENON_VECTOR_SHUFFLES(T)                                                                         \
   T TENON_COLLECTIVE intel_sub_group_broadcast(T, uint);                                           \
-  TENON_SCANS(T, intel_sub_group, add)                                                             \
-  TENON_SCANS(T, intel_sub_group, min) TENON_SCANS(T, intel_sub_group, max)
+  TENON_SCANS(T, add)                                                                              \
+  TENON_SCANS(T, min) TENON_SCANS(T, max)
 
 #ifdef __opencl_c_read_write_images
 #define TENON_IF_READ_WRITE(text) text

@@ -28,9 +28,4 @@ llvm::Function* lower_kernel(llvm::Module& module, const abi::KernelAbi& kernel,
                              const abi::Variant& variant, const LoweringTarget& target,
                              Diagnostics& diagnostics);
 
-inline llvm::Function* lower_kernel(llvm::Module& module, const abi::KernelAbi& kernel,
-                                    const LoweringTarget& target, Diagnostics& diagnostics) {
-  return lower_kernel(module, kernel, {}, target, diagnostics);
-}
-
 } // namespace tenon::compiler
