@@ -34,19 +34,24 @@
   TENON_SCANS(T, add)                                                                              \
   TENON_SCANS(T, min) TENON_SCANS(T, max)
 
+#ifdef __IMAGE_SUPPORT__
+#define TENON_IF_IMAGES(text) text
+#else
+#define TENON_IF_IMAGES(text)
+#endif
 #ifdef __opencl_c_read_write_images
 #define TENON_IF_READ_WRITE(text) text
 #else
 #define TENON_IF_READ_WRITE(text)
 #endif
+#define TENON_IMAGE_BLOCK(T, ending, readable, writable)                                           \
+  T TENON_COLLECTIVE intel_sub_group_block_read##ending(readable image2d_t, int2);                 \
+  void TENON_COLLECTIVE intel_sub_group_block_write##ending(writable image2d_t, int2, T);
 #define TENON_BLOCK(T, suffix, n)                                                                  \
   T##n TENON_COLLECTIVE intel_sub_group_block_read##suffix##n(const __global T*);                  \
-  T##n TENON_COLLECTIVE intel_sub_group_block_read##suffix##n(read_only image2d_t, int2);          \
   void TENON_COLLECTIVE intel_sub_group_block_write##suffix##n(__global T*, T##n);                 \
-  void TENON_COLLECTIVE intel_sub_group_block_write##suffix##n(write_only image2d_t, int2, T##n);  \
-  TENON_IF_READ_WRITE(                                                                             \
-    T##n TENON_COLLECTIVE intel_sub_group_block_read##suffix##n(read_write image2d_t, int2);       \
-    void TENON_COLLECTIVE intel_sub_group_block_write##suffix##n(read_write image2d_t, int2, T##n);)
+  TENON_IF_IMAGES(TENON_IMAGE_BLOCK(T##n, suffix##n, read_only, write_only))                       \
+  TENON_IF_READ_WRITE(TENON_IMAGE_BLOCK(T##n, suffix##n, read_write, read_write))
 #define TENON_BLOCKS(T, suffix)                                                                    \
   TENON_BLOCK(T, suffix, ) TENON_BLOCK(T, suffix, 2) TENON_BLOCK(T, suffix, 4)                     \
   TENON_BLOCK(T, suffix, 8)
