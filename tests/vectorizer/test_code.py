@@ -1,6 +1,7 @@
 """What the generated code looks like, from the IR that TENON_DUMP prints."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,3 +112,22 @@ def test_code_for_a_processor_that_is_not_here_never_runs(tenon, tmp_path):
     tenon("compile", "k.cl", "--cpu", "bdver2", "-o", "k.bin")
     tenon("run", "k.bin", *launch)
     assert np.load(tmp_path / "a.npy").tolist() == [7] * 64
+
+
+def test_stores_that_outgrow_the_caches_pass_them_by(tenon, tmp_path):
+    if not Path("/sys/devices/system/cpu/cpu0/cache/index3/size").exists():
+        pytest.skip("the system does not tell the size of its last-level cache")
+    (tmp_path / "k.cl").write_text(
+        """kernel void k(global int *a, global int *b, int n) {
+            int i = get_global_id(0);
+            if (i < n) { a[i + 1] = i; b[i] = -i; }
+        }"""
+    )
+    launch = ["--global", str(2**29), "a=zeros:1001", "b=zeros:1000", "n=1000"]
+    settings = {"TENON_DUMP": "1", "TENON_CACHE": "0", "TENON_SPECIALIZE": "eager"}
+    saves = ["--save", "a=a.npy", "--save", "b=b.npy"]
+    dump = tenon("run", "k.cl", *launch, *saves, env=settings).stderr
+    assert "!nontemporal" in dump
+    assert "sfence" in dump
+    assert np.load(tmp_path / "a.npy")[1:].tolist() == list(range(1000))
+    assert np.load(tmp_path / "b.npy").tolist() == list(range(0, -1000, -1))

@@ -451,3 +451,31 @@ def test_interleaved_work_items_branch_on_their_own(device):
         }}"""
     device.run(source, (count,), None, data, np.int32(rounds))
     assert_array_equal(data, want)
+
+
+def test_transposition_of_stacked_rows(device):
+    rows, columns = 150, 131
+    source = f"""
+        kernel void k(global int *out, global const int *in) {{
+            int x = get_global_id(0), y = get_global_id(1);
+            if (x < {columns} && y < {rows}) out[x * {rows} + y] = in[y * {columns} + x];
+        }}"""
+    data = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    out = np.zeros((columns, rows), np.int32)
+    device.run(source, (columns + 9, rows + 3), None, out, data)
+    assert_array_equal(out, data.T)
+
+
+def test_rsqrt_mends_only_its_unusual_lanes(device):
+    unusual = [0.0, -0.0, np.inf, -np.inf, np.nan, -1.0, 1e-45, -1e-45, 1e-38, 3.4e38]
+    usual = np.geomspace(1e-37, 1e38, 40_000).astype(np.float32)
+    mixed = usual.copy()
+    mixed[::7] = np.resize(unusual, mixed[::7].size)
+    with np.errstate(all="ignore"):
+        want = (1 / np.sqrt(mixed.astype(np.float64))).astype(np.float32)
+    source = "kernel void k(global float *x) { x[get_global_id(0)] = rsqrt(x[get_global_id(0)]); }"
+    is_usual = mixed == usual
+    for values in (usual, mixed):
+        device.run(source, values.shape, None, values)
+    np.testing.assert_allclose(mixed, want, rtol=2**-22)
+    assert_array_equal(mixed[is_usual], usual[is_usual])

@@ -90,21 +90,19 @@ Replacements next_group(IRBuilder<>& b, const Function& region, const GroupLayou
 
 } // namespace
 
-void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
-  const auto size_of = [](const Instruction& access) {
-    return static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
-  };
+bool add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
+  const unsigned size_before = region.function().getInstructionCount();
   const auto is_dense = [&](const Instruction& access) {
-    return region.shape(getLoadStorePointerOperand(&access)).stride == size_of(access);
+    return region.shape(getLoadStorePointerOperand(&access)).stride == accessed_bytes(access);
   };
   SmallVector<Instruction*> runs;
   for (Instruction& access : instructions(region.function()))
     if (isa<LoadInst, StoreInst>(access) &&
         getLoadStoreAddressSpace(&access) == static_cast<unsigned>(abi::AddressSpace::Global) &&
-        (is_dense(access) || size_of(access) >= least_row_bytes))
+        (is_dense(access) || accessed_bytes(access) >= least_row_bytes))
       runs.push_back(&access);
   if (runs.size() > max_prefetches)
-    return;
+    return false;
 
   for (Instruction* access : runs) {
     IRBuilder<> b(access);
@@ -123,6 +121,7 @@ void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
       b.CreateIntrinsic(Intrinsic::prefetch, {ahead->getType()},
                         {ahead, b.getInt32(0), b.getInt32(3), b.getInt32(1)});
   }
+  return region.function().getInstructionCount() != size_before;
 }
 
 void mark_streamed_stores(const ShapeAnalysis& region) {

@@ -1,3 +1,4 @@
+// Tells the caches what a region will need, and what it will not need again.
 #pragma once
 
 #include "compiler/targets/cpu/vectorizer/shape_analysis.h"
@@ -7,9 +8,9 @@ namespace tenon::compiler::cpu {
 
 // Kernels written for GPUs walk memory in short runs that lie far apart, which the processor's own
 // prefetcher cannot follow. This asks for the runs ahead: those of later rounds of a grid-stride
-// loop or a loop over tiles, and those of the next group's tile. `region` is out of date
-// afterwards.
-void add_prefetches(const ShapeAnalysis& region, const GroupLayout& group);
+// loop or a loop over tiles, and those of the next group's tile. If it returns true, `region` is
+// out of date.
+bool add_prefetches(const ShapeAnalysis& region, const GroupLayout& group);
 
 // Marks the stores (widen.h) to buffers that the region only writes, once for each work-item.
 // Passing the caches by saves reading each line before it is overwritten.

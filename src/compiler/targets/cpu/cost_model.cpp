@@ -126,8 +126,7 @@ private:
   }
 
   double access_cost(const Instruction& access, Shape address) const {
-    const auto bytes =
-        static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+    const auto bytes = accessed_bytes(access);
     if (address.is_flat() ||
         (address.is_affine() && address.stride == bytes && members(access) == 1))
       return 1;

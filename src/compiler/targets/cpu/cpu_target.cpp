@@ -1,25 +1,18 @@
 // The CPU's pipeline, from a program's module to an image of one kernel.
 #include "compiler/targets/cpu/cpu_target.h"
 
-#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/DebugInfo.h>
 
 #include "compiler/passes/lower_kernel.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/barrier_state.h"
-#include "compiler/targets/cpu/cache_hints.h"
 #include "compiler/targets/cpu/cost_model.h"
-#include "compiler/targets/cpu/entry.h"
 #include "compiler/targets/cpu/finish.h"
 #include "compiler/targets/cpu/lane_dimension.h"
 #include "compiler/targets/cpu/machine.h"
 #include "compiler/targets/cpu/object_image.h"
-#include "compiler/targets/cpu/remarks.h"
-#include "compiler/targets/cpu/row_limit.h"
-#include "compiler/targets/cpu/row_stack.h"
-#include "compiler/targets/cpu/row_walks.h"
+#include "compiler/targets/cpu/region_code.h"
 #include "compiler/targets/cpu/simplify.h"
-#include "compiler/targets/cpu/vectorizer/merge_accesses.h"
 #include "compiler/targets/cpu/vectorizer/stretch_masks.h"
 
 namespace tenon::compiler::cpu {
@@ -87,9 +80,10 @@ public:
       return;
 
     plan_.private_bytes = memory.bytes_per_item();
-    has_barriers_ = regions.has_barriers();
+    RegionCompiler compiler(request_, plan_, regions.has_barriers(), machine_.unit(), optimizer_,
+                            remarks_);
     for (const Region& region : regions.list)
-      plan_.regions.push_back(generate_region(region));
+      plan_.regions.push_back(compiler.compile(region));
     if (request_.explain)
       StripDebugInfo(module_);
     reply.remarks.assign(remarks_.begin(), remarks_.end());
@@ -124,112 +118,6 @@ private:
     return widest(machine_.unit(), plan_.group, private_bytes, request_.target.width);
   }
 
-  RegionCode generate_region(const Region& region) {
-    RegionCode code{.whole = {region.function}, .successors = region.successors};
-    const unsigned lanes = plan_.width.lanes;
-    if (lanes == 1)
-      return plan_.width.parts == 1 ? code : interleave(std::move(code));
-
-    Function& source = *region.function;
-    const bool is_lock_step = needs_lock_step(source);
-    const bool is_forced = is_width_forced() || is_lock_step;
-    if (!request_.variant.is_draft && !is_lock_step) {
-      const ShapeAnalysis shapes(source, across_lanes, lanes);
-      if (Function* along =
-              is_width_forced() ? nullptr : vectorize_along_rows(shapes, optimizer_)) {
-        if (request_.explain)
-          explain_own_vectors(source, remarks_);
-        code.whole = {along};
-        return code;
-      }
-      unroll_row_walks(shapes, optimizer_);
-    }
-    FunctionAnalysisManager& analyses = optimizer_.fresh_analyses();
-    merge_accesses(ShapeAnalysis(source, across_lanes, lanes),
-                   analyses.getResult<ScalarEvolutionAnalysis>(source),
-                   analyses.getResult<AAManager>(source));
-    add_prefetches(ShapeAnalysis(source, across_lanes, lanes), plan_.group);
-    optimizer_.run(source, "dce");
-    after("merge-accesses");
-    const ShapeAnalysis shapes(source, across_lanes, lanes);
-    if (request_.variant.bypasses_cache && !has_barriers_)
-      mark_streamed_stores(shapes);
-    if (request_.kernel.uses_groups && !plan_.group.is_fused)
-      code.row_limit = make_row_limit(shapes);
-    // A limited row is mostly short.
-    const Width most{lanes, code.row_limit != nullptr ? 1 : plan_.width.parts};
-    const unsigned parts =
-        is_forced ? plan_.width.parts : choose_parts(shapes, machine_.unit(), most);
-    if (request_.explain)
-      explain_region(shapes, std::max(1U, lanes * parts), remarks_);
-    if (parts == 0)
-      return code;
-
-    const auto divides_rows = [&](unsigned count) {
-      return plan_.group.row_length() != 0 && plan_.group.row_length() % count == 0;
-    };
-    const Width least{lanes, is_lock_step ? parts : 1};
-    const VectorizeOptions rest{.width = least, .is_masked = !divides_rows(least.total())};
-    code.rest_step = least.total();
-    if (!is_width_forced() && !affords_two_forms(shapes, request_.variant)) {
-      code.step = code.rest_step;
-      code.whole = {};
-      code.rest = vectorize(shapes, machine_.unit(), rest);
-      return code;
-    }
-    if (is_lock_step || code.row_limit != nullptr || !stack_rows(shapes, parts, code)) {
-      code.step = lanes * parts;
-      code.whole =
-          vectorize(shapes, machine_.unit(), {.width = {lanes, parts}, .may_give_up = true});
-    }
-    if (code.whole.can_give_up || !divides_rows(code.step))
-      code.rest = vectorize(shapes, machine_.unit(), rest);
-    return code;
-  }
-
-  RegionCode interleave(RegionCode code) {
-    const ShapeAnalysis shapes(*code.whole.function, across_lanes, 1);
-    code.step = choose_interleaving(shapes, machine_.unit(), plan_.width.parts);
-    if (code.step > 1)
-      code.rest =
-          std::exchange(code.whole, vectorize(shapes, machine_.unit(),
-                                              {.width = {1, code.step}, .may_give_up = true}));
-    return code;
-  }
-
-  // Gives the region a whole form of several rows, if that beats `parts` vectors of one.
-  bool stack_rows(const ShapeAnalysis& shapes, unsigned parts, RegionCode& code) {
-    const GroupLayout& group = plan_.group;
-    const bool has_rows =
-        group.is_known() ? !group.is_flat && group.size[1] > 1 : request_.variant.is_long[1];
-    // Only with barriers has each row private memory of its own.
-    if (!has_rows || group.lane_dimension != 0 || request_.variant.is_draft ||
-        shapes.loops().empty() ||
-        (plan_.private_bytes != 0 && !(has_barriers_ && group.is_known())))
-      return false;
-    const RowStack stack(shapes.function());
-    const bool lacks_parts = parts == plan_.width.parts && parts < max_parts;
-    if (!stack.is_possible() || (!lacks_parts && !stack.shares_loads(shapes)))
-      return false;
-
-    const unsigned lanes = plan_.width.lanes;
-    const uint64_t row_bytes = round_up(group.size[0], plan_.width.total()) * plan_.private_bytes;
-    for (const unsigned rows : {4U, 2U}) {
-      if (group.size[1] % rows != 0)
-        continue;
-      const ShapeAnalysis stacked(stack.build(rows, row_bytes), across_lanes, lanes);
-      const Width width{lanes,
-                        choose_stacked_parts(stacked, machine_.unit(), {lanes, parts}, rows)};
-      if (width.parts * rows <= parts)
-        continue;
-      code.whole = vectorize(stacked, machine_.unit(), {.width = width, .may_give_up = true});
-      code.step = width.total();
-      code.rows = code.whole.function != nullptr ? rows : 1;
-      break;
-    }
-    return code.rows > 1;
-  }
-
   void finish(Function& entry) {
     erase_unused_functions(module_);
     after("entry");
@@ -249,7 +137,6 @@ private:
   Diagnostics& diagnostics_;
   Optimizer optimizer_;
   EntryPlan plan_;
-  bool has_barriers_ = false;
   Remarks remarks_;
 };
 

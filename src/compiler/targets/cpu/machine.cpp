@@ -45,6 +45,7 @@ Machine::Machine(std::unique_ptr<TargetMachine> target) : target_(std::move(targ
     unit_ = {.lanes = 16, .registers = 32, .has_masked_memory = true, .has_mask_registers = true};
   else if (has("+avx2"))
     unit_ = {.lanes = 8, .has_masked_memory = true};
+  unit_.has_fma = unit_.lanes >= 8 && has_fma();
   // AMD's gathers are microcoded.
   unit_.has_fast_gather = unit_.has_masked_memory && !has("+sse4a");
 }

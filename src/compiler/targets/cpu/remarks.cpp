@@ -42,9 +42,6 @@ constexpr Finding scalar_region{"scalar", "this part runs one work-item at a tim
 constexpr Finding own_vectors{"own-vectors",
                               "this part runs one work-item at a time, in vectors of its own", ""};
 
-// Ending at 16 bytes, a stride costs a few shuffles, as a row of adjacent members does.
-constexpr int64_t max_near_stride = 16;
-
 // Null where the instruction has a good vector form.
 const Finding* find_in_access(const Instruction& access, const ShapeAnalysis& region) {
   const Shape address = region.shape(accessed_pointer(access));
@@ -55,9 +52,7 @@ const Finding* find_in_access(const Instruction& access, const ShapeAnalysis& re
     return &serial_volatile;
   if (address.is_varying())
     return isa<LoadInst>(access) ? &gather : &scatter;
-  const auto size =
-      static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
-  return std::abs(address.stride) > std::max(size, max_near_stride) ? &strided : nullptr;
+  return is_spread(access, region) ? &strided : nullptr;
 }
 
 const Finding* find_in(const Instruction& instruction, const ShapeAnalysis& region) {

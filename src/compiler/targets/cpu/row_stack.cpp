@@ -16,10 +16,11 @@ std::optional<Shape> between_rows(const Value& value) {
   if (argument == nullptr)
     return std::nullopt;
   const Function& region = *argument->getParent();
-  const bool differs =
-      argument == implicit(region, Implicit::Position, 1) ||
+  if (argument == implicit(region, Implicit::Position, 1))
+    return Shape::strided(1);
+  const bool is_own =
       any_of(private_blocks, [&](Implicit block) { return argument == implicit(region, block); });
-  return differs ? Shape::varying() : Shape::uniform();
+  return is_own ? Shape::varying() : Shape::uniform();
 }
 
 // What stands for the first row's values in another row.
@@ -59,6 +60,15 @@ bool RowStack::shares_loads(const ShapeAnalysis& along_row) const {
   return any_of(instructions(along_row.function()), [&](const Instruction& load) {
     return isa<LoadInst>(load) && !differs(load) && !along_row.shape(&load).is_uniform() &&
            along_row.loops().getLoopFor(load.getParent()) != nullptr;
+  });
+}
+
+bool RowStack::walks_columns(const ShapeAnalysis& along_row) const {
+  return any_of(instructions(along_row.function()), [&](const Instruction& access) {
+    if (!is_spread(access, along_row))
+      return false;
+    const Shape shape = across_rows_.shape(getLoadStorePointerOperand(&access));
+    return shape.is_affine() && shape.stride == accessed_bytes(access);
   });
 }
 

@@ -15,6 +15,9 @@ public:
   // Whether a loop loads something that differs along a row, but not between rows.
   bool shares_loads(const ShapeAnalysis& along_row) const;
 
+  // Whether an access that is spread along a row is adjacent between rows, as in a transposition.
+  bool walks_columns(const ShapeAnalysis& along_row) const;
+
   // A copy of the region that also runs the rows after its own, whose private memory follows at
   // steps of `private_row_bytes`. It insists (vectorize.h) that they all branch alike.
   llvm::Function& build(unsigned rows, uint64_t private_row_bytes) const;

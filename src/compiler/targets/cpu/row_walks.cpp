@@ -19,8 +19,7 @@ bool walks_own_row(Instruction& access, const Loop& loop, const ShapeAnalysis& s
   Value* pointer = getLoadStorePointerOperand(&access);
   if (pointer == nullptr)
     return false;
-  const auto size =
-      static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+  const auto size = accessed_bytes(access);
   const Shape shape = shapes.shape(pointer);
   if (shape.is_affine() && std::abs(shape.stride) < steps_at_once * size)
     return false;
@@ -69,7 +68,7 @@ Function* vectorize_along_rows(const ShapeAnalysis& region, Optimizer& optimizer
   return all_done && has_vectors ? copy : nullptr;
 }
 
-void unroll_row_walks(const ShapeAnalysis& region, Optimizer& optimizer) {
+bool unroll_row_walks(const ShapeAnalysis& region, Optimizer& optimizer) {
   Function& function = region.function();
   FunctionAnalysisManager& analyses = optimizer.fresh_analyses();
   bool found = false;
@@ -86,10 +85,11 @@ void unroll_row_walks(const ShapeAnalysis& region, Optimizer& optimizer) {
     }
   }
   if (!found)
-    return;
+    return false;
   optimizer.run(function,
                 "loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=0>");
   normalize_control_flow(function, optimizer);
+  return true;
 }
 
 } // namespace tenon::compiler::cpu

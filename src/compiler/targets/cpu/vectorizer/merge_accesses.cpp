@@ -229,7 +229,8 @@ Access fourth_member(const Group& group, ArrayRef<Access> run) {
   return {b.CreateAlignedStore(found, address, Align(1)), offset};
 }
 
-void merge_group(Group& group, const ShapeAnalysis& shapes) {
+bool merge_group(Group& group, const ShapeAnalysis& shapes) {
+  bool merged = false;
   sort(group.accesses, [](const Access& a, const Access& b) { return a.offset < b.offset; });
   // A load may bridge one unused member; a store may not.
   const int64_t max_step = group.is_store ? group.size : 2 * group.size;
@@ -252,20 +253,24 @@ void merge_group(Group& group, const ShapeAnalysis& shapes) {
     group.is_store ? row.merge_stores() : row.merge_loads();
     for (const Access& access : run)
       access.instruction->eraseFromParent();
+    merged = true;
   }
+  return merged;
 }
 
 } // namespace
 
-void merge_accesses(const ShapeAnalysis& shapes, ScalarEvolution& evolution, AAResults& aliases) {
+bool merge_accesses(const ShapeAnalysis& shapes, ScalarEvolution& evolution, AAResults& aliases) {
+  bool merged = false;
   // One kind at a time: a rising load and a sinking store could pass each other unseen.
   for (const unsigned opcode : {Instruction::Load, Instruction::Store}) {
     std::vector<Group> groups;
     for (BasicBlock* block : shapes.blocks())
       append_range(groups, BlockMerger(shapes, evolution, aliases, opcode).find_groups(*block));
     for (Group& group : groups)
-      merge_group(group, shapes);
+      merged |= merge_group(group, shapes);
   }
+  return merged;
 }
 
 } // namespace tenon::compiler::cpu

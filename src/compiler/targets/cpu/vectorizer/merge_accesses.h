@@ -12,8 +12,8 @@ namespace tenon::compiler::cpu {
 // Merges the loads, and the stores, that one block makes of adjacent addresses: the members of a
 // vector or a struct, or an unrolled loop over a row. The vectoriser then moves whole rows rather
 // than gathering each member. Accesses that are already contiguous across lanes are left alone.
-// `shapes` is out of date afterwards.
-void merge_accesses(const ShapeAnalysis& shapes, llvm::ScalarEvolution& evolution,
+// If it returns true, `shapes` is out of date.
+bool merge_accesses(const ShapeAnalysis& shapes, llvm::ScalarEvolution& evolution,
                     llvm::AAResults& aliases);
 
 } // namespace tenon::compiler::cpu

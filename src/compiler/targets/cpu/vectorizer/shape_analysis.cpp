@@ -32,6 +32,19 @@ const Value* accessed_pointer(const Instruction& instruction) {
   return getLoadStorePointerOperand(&instruction);
 }
 
+int64_t accessed_bytes(const Instruction& access) {
+  return static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+}
+
+bool is_spread(const Instruction& instruction, const ShapeAnalysis& shapes) {
+  const Value* pointer = getLoadStorePointerOperand(&instruction);
+  if (pointer == nullptr)
+    return false;
+  const Shape shape = shapes.shape(pointer);
+  return shape.is_varying() ||
+         std::abs(shape.stride) > std::max(accessed_bytes(instruction), max_spanned_stride);
+}
+
 ShapeAnalysis::ShapeAnalysis(Function& function, ShapeSeeds seeds, unsigned lanes)
     : function_(function), seeds_(std::move(seeds)), lanes_(lanes), dominators_(function),
       loops_(dominators_) {

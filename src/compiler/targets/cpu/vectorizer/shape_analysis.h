@@ -77,4 +77,13 @@ bool is_seen_by_other_threads(const llvm::Value& pointer);
 // The address that a load, store or atomic operation uses; null for other instructions.
 const llvm::Value* accessed_pointer(const llvm::Instruction& instruction);
 
+// Of a load or store.
+int64_t accessed_bytes(const llvm::Instruction& access);
+
+// Up to here, loading the gaps between lanes costs less than loading each lane.
+inline constexpr int64_t max_spanned_stride = 16;
+
+// Whether it is a load or store whose lanes lie far apart, or anywhere.
+bool is_spread(const llvm::Instruction& instruction, const ShapeAnalysis& shapes);
+
 } // namespace tenon::compiler::cpu

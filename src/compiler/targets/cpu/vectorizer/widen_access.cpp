@@ -15,8 +15,6 @@ namespace {
 
 constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
 
-// Beyond this, loading the gaps between lanes costs more than loading each lane.
-constexpr int64_t max_spanned_stride = 16;
 constexpr int64_t cache_line = 64;
 
 class AccessWidener {

@@ -1,5 +1,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
@@ -26,6 +28,8 @@ public:
       return std::nullopt;
     if (source_.isIntDivRem() && !isa<ConstantInt>(source_.getOperand(1)))
       return divide();
+    if (const Value* square = operand_of_inverse_root())
+      return inverse_root(b_.parts(square));
     if (const auto* call = dyn_cast<IntrinsicInst>(&source_))
       return intrinsic(*call);
     if (isa<UnaryOperator, BinaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst,
@@ -118,6 +122,48 @@ private:
                                       : b_.CreateSub(dividend, b_.CreateMul(quotient, divisor)));
     }
     return result;
+  }
+
+  // Of a float rsqrt, where there are whole vectors and fused multiplies to compute it with.
+  const Value* operand_of_inverse_root() const {
+    using namespace PatternMatch;
+    const Value* square = nullptr;
+    const bool matches = b_.unit().has_fma && b_.width().lanes == b_.unit().lanes &&
+                         source_.getType()->isFloatTy() &&
+                         match(&source_, m_FDiv(m_FPOne(), m_OneUse(m_Sqrt(m_Value(square))))) &&
+                         cast<FPMathOperator>(source_).getFPAccuracy() >= 2;
+    return matches ? square : nullptr;
+  }
+
+  Value* estimate_inverse_root(Value* x) {
+    if (b_.unit().has_mask_registers)
+      return b_.CreateIntrinsic(Intrinsic::x86_avx512_rsqrt14_ps_512, {x, x, b_.getInt16(0xffff)});
+    return b_.CreateIntrinsic(Intrinsic::x86_avx_rsqrt_ps_256, {x});
+  }
+
+  // With e = 1 - x y y for an estimate y of 11 bits or more, y (1 + e/2 + 3 e e/8) is within 1 ULP.
+  // Where the estimate is 0, infinite or NaN, e is not small, and those lanes divide after all.
+  Parts inverse_root(const Parts& squares) {
+    const auto real = [&](double value) {
+      return ConstantFP::get(squares.front()->getType(), value);
+    };
+    Parts roots;
+    Mask are_good;
+    for (Value* x : squares) {
+      Value* y = estimate_inverse_root(x);
+      Value* e = b_.CreateFMA(b_.CreateFNeg(b_.CreateFMul(x, y)), y, real(1));
+      roots.push_back(
+          b_.CreateFMA(b_.CreateFMul(y, e), b_.CreateFMA(e, real(0.375), real(0.5)), y));
+      are_good.parts.push_back(b_.CreateFreeze(b_.CreateFCmpOLT(b_.CreateUnaryIntrinsic(Intrinsic::fabs, e), real(1))));
+    }
+    const auto mend = [&] {
+      Parts mended;
+      for (const auto [x, root, is_good] : zip_equal(squares, roots, are_good.parts))
+        mended.push_back(b_.CreateSelect(
+            is_good, root, b_.CreateFDiv(real(1), b_.CreateUnaryIntrinsic(Intrinsic::sqrt, x))));
+      return mended;
+    };
+    return b_.choose(b_.all(are_good), [&] { return roots; }, mend);
   }
 
   // Members at constant places are just other parts.
