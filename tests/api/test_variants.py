@@ -72,7 +72,7 @@ def test_a_hot_kernel_is_specialised_in_the_background(host):
 
 
 def test_a_hot_draft_is_replaced_even_past_the_limit(host):
-    launches = [[group, group, 1_000_000, 1] for group in range(1, 10)]
+    launches = [[group, group, 1_000_000, 1] for group in range(5, 14)]
     hot = host(
         source=SOURCE, launches=launches, until_told="(small ids, no alias)", TENON_SPECIALIZE=1
     )

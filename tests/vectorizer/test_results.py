@@ -1,5 +1,7 @@
 """Cases at the edges of what the vectoriser assumes. The random kernels cover the breadth."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -466,7 +468,11 @@ def test_transposition_of_stacked_rows(device):
     assert_array_equal(out, data.T)
 
 
-def test_rsqrt_mends_only_its_unusual_lanes(device):
+@pytest.mark.cpu
+def test_rsqrt_mends_only_its_unusual_lanes(tenon, tmp_path):
+    flags = Path("/proc/cpuinfo").read_text().split()
+    if "avx2" not in flags:
+        pytest.skip("rsqrt is only refined from its estimate with AVX2 or AVX-512")
     unusual = [0.0, -0.0, np.inf, -np.inf, np.nan, -1.0, 1e-45, -1e-45, 1e-38, 3.4e38]
     usual = np.geomspace(1e-37, 1e38, 40_000).astype(np.float32)
     mixed = usual.copy()
@@ -474,8 +480,20 @@ def test_rsqrt_mends_only_its_unusual_lanes(device):
     with np.errstate(all="ignore"):
         want = (1 / np.sqrt(mixed.astype(np.float64))).astype(np.float32)
     source = "kernel void k(global float *x) { x[get_global_id(0)] = rsqrt(x[get_global_id(0)]); }"
-    is_usual = mixed == usual
-    for values in (usual, mixed):
-        device.run(source, values.shape, None, values)
-    np.testing.assert_allclose(mixed, want, rtol=2**-22)
-    assert_array_equal(mixed[is_usual], usual[is_usual])
+    (tmp_path / "k.cl").write_text(source)
+    np.save(tmp_path / "x.npy", np.concatenate([usual, mixed]))
+    launch = ["--global", str(2 * usual.size), "x=x.npy", "--save", "x=y.npy"]
+    for cpu in ["haswell"] + ["skylake-avx512"] * ("avx512vl" in flags):
+        tenon("run", "k.cl", *launch, env={"TENON_CPU": cpu})
+        of_usual, of_mixed = np.load(tmp_path / "y.npy").reshape(2, -1)
+        np.testing.assert_allclose(of_mixed, want, rtol=2**-23)
+        assert_array_equal(of_mixed[mixed == usual], of_usual[mixed == usual])
+
+
+@pytest.mark.cpu
+def test_denormals_are_flushed_only_on_request(device):
+    source = "kernel void k(global float *x) { x[get_global_id(0)] *= 0.5f; }"
+    for options, want in (("", 2.0**-131), ("-cl-denorms-are-zero", 0), ("", 2.0**-131)):
+        values = np.full(N, 2.0**-130, np.float32)
+        device.run(device.kernel(source, options), (N,), None, values)
+        assert (values == want).all()

@@ -32,6 +32,7 @@ constexpr uint64_t kept_scratch_bytes = uint64_t{64} << 20;
 
 // Round to nearest, denormals on, all exceptions masked.
 constexpr unsigned kernel_mxcsr = 0x1f80;
+constexpr unsigned mxcsr_flush_denormals = 0x8040; // In results and in operands.
 constexpr unsigned mxcsr_flags = 0x3f;
 
 template <class Function>
@@ -100,9 +101,12 @@ void call_on_stack(std::optional<Pages>& stack, uint64_t bytes, runtime::Functio
 
 } // namespace
 
-Code::Code(const link::Image& image, const abi::CpuFootprint& footprint, const std::string& kernel)
-    : image_(image, resolve), entry_(reinterpret_cast<abi::CpuEntry>(image_.address_of(kernel))),
-      footprint_(footprint) {}
+Code::Code(const link::Image& image, const abi::CpuFootprint& footprint,
+           const abi::KernelAbi& kernel)
+    : image_(image, resolve),
+      entry_(reinterpret_cast<abi::CpuEntry>(image_.address_of(kernel.name))),
+      footprint_(footprint),
+      mxcsr_(kernel_mxcsr | (kernel.may_flush_denormals ? mxcsr_flush_denormals : 0)) {}
 
 void Code::enter(ByteView argument_block, const abi::CpuRange& range, uint64_t local_bytes,
                  runtime::FunctionRef<void(GroupRunner)> body) const {
@@ -119,8 +123,8 @@ void Code::enter(ByteView argument_block, const abi::CpuRange& range, uint64_t l
 
   const auto run = [&] {
     const unsigned host_mxcsr = _mm_getcsr();
-    if ((host_mxcsr & ~mxcsr_flags) != kernel_mxcsr)
-      _mm_setcsr(kernel_mxcsr);
+    if ((host_mxcsr & ~mxcsr_flags) != mxcsr_)
+      _mm_setcsr(mxcsr_);
     body([&](uint64_t first, uint64_t count) {
       entry_(data, &range, data + local_offset, data + private_offset, first, count);
     });

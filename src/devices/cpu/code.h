@@ -12,7 +12,7 @@ namespace tenon::devices::cpu {
 
 class Code {
 public:
-  Code(const link::Image& image, const abi::CpuFootprint& footprint, const std::string& kernel);
+  Code(const link::Image& image, const abi::CpuFootprint& footprint, const abi::KernelAbi& kernel);
 
   const abi::CpuFootprint& footprint() const { return footprint_; }
 
@@ -28,6 +28,7 @@ private:
   link::LoadedImage image_;
   abi::CpuEntry entry_;
   abi::CpuFootprint footprint_;
+  unsigned mxcsr_;
 };
 
 } // namespace tenon::devices::cpu

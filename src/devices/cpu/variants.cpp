@@ -46,7 +46,7 @@ std::unique_ptr<const Code> load(const abi::KernelAbi& kernel, const abi::Varian
   if (runtime::logs(LogLevel::Info))
     runtime::tell_user(fmt::format("kernel '{}' ({}): width {}", kernel.name,
                                    runtime::describe(kernel, variant), generated.footprint.width));
-  return std::make_unique<const Code>(generated.image, generated.footprint, kernel.name);
+  return std::make_unique<const Code>(generated.image, generated.footprint, kernel);
 }
 
 } // namespace
@@ -101,15 +101,20 @@ const Code& Variants::base_code(const abi::Variant& variant) {
   auto& code = bases_[variant];
   if (code)
     return *code;
-  const formats::NativeImage* stored = stored_image();
-  if (stored == nullptr)
+  // Whoever loads a binary does not expect to wait for a compiler. Whoever asked for one has paid
+  // for generic code, which is as good as a draft.
+  const formats::NativeImage* ready = stored_image();
+  if (ready == nullptr && variant.is_draft && generated_generic_)
+    ready = &*generated_generic_;
+  if (ready == nullptr)
     return *(code = load(kernel(), variant, generate(variant)));
-  // Whoever loads a binary does not expect to wait for a compiler.
-  if (variant == abi::Variant{})
-    return *(code = load(kernel(), variant, *stored));
-  if (const auto cached = runtime::find_generated(request_for(variant), machine().identity))
-    return *(code = load(kernel(), variant, *cached));
-  return base_code({});
+  if (variant != abi::Variant{})
+    if (const auto cached = runtime::find_generated(request_for(variant), machine().identity))
+      return *(code = load(kernel(), variant, *cached));
+  auto& generic = bases_[{}];
+  if (!generic)
+    generic = load(kernel(), {}, *ready);
+  return *generic;
 }
 
 void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns) {
@@ -168,12 +173,18 @@ formats::GenerateReply Variants::generate(const abi::Variant& variant) const {
   return runtime::generate_code(request_for(variant), machine().identity);
 }
 
-formats::NativeImage Variants::generic_image() const {
+formats::NativeImage Variants::generic_image() {
   if (const formats::NativeImage* stored = stored_image())
     return *stored;
   formats::GenerateReply reply = generate({});
-  return {index_, std::string(target_name), target_revision, needed_among(reply.cpu_features),
-          {},     std::move(reply.image),   reply.footprint};
+  formats::NativeImage image{
+      index_, std::string(target_name), target_revision, needed_among(reply.cpu_features),
+      {},     std::move(reply.image),   reply.footprint};
+  if (can_run(image)) {
+    const std::scoped_lock lock(mutex_);
+    generated_generic_ = image;
+  }
+  return image;
 }
 
 } // namespace tenon::devices::cpu

@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "abi/variant.h"
@@ -42,7 +43,7 @@ public:
   std::shared_ptr<Profile> profile_for(const abi::Variant& assumable, ByteView argument_block);
   void count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns);
 
-  formats::NativeImage generic_image() const;
+  formats::NativeImage generic_image();
 
 private:
   bool fits(const Profile& profile, const abi::Variant& assumable, ByteView argument_block) const;
@@ -62,6 +63,7 @@ private:
 
   std::mutex mutex_;
   std::map<abi::Variant, std::unique_ptr<const Code>> bases_;
+  std::optional<formats::NativeImage> generated_generic_;
   runtime::SteadyArguments arguments_;
   std::vector<std::shared_ptr<Profile>> profiles_; // The oldest, which assume the most, first.
 };

@@ -45,9 +45,9 @@ Machine::Machine(std::unique_ptr<TargetMachine> target) : target_(std::move(targ
     unit_ = {.lanes = 16, .registers = 32, .has_masked_memory = true, .has_mask_registers = true};
   else if (has("+avx2"))
     unit_ = {.lanes = 8, .has_masked_memory = true};
-  unit_.has_fma = unit_.lanes >= 8 && has_fma();
-  // AMD's gathers are microcoded.
+  // AMD's gathers are microcoded, and its dividers are fast.
   unit_.has_fast_gather = unit_.has_masked_memory && !has("+sse4a");
+  unit_.refines_roots = unit_.has_fast_gather && has_fma();
 }
 
 bool Machine::has(StringRef features) const {

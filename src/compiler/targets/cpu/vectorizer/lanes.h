@@ -15,7 +15,7 @@ struct VectorUnit {
   unsigned registers = 16;
   bool has_masked_memory = false;  // Masked loads and stores, and gathers, of 32 and 64 bits.
   bool has_mask_registers = false; // And with them cheap masked access at every size, and scatter.
-  bool has_fma = false;            // And vectors of at least 8 lanes.
+  bool refines_roots = false;      // Fused multiplies on an estimate beat a root and a division.
   bool has_fast_gather = false;    // A gather beats loading each lane.
 };
 

@@ -124,11 +124,11 @@ private:
     return result;
   }
 
-  // Of a float rsqrt, where there are whole vectors and fused multiplies to compute it with.
+  // Of a float rsqrt, where it pays to refine an estimate.
   const Value* operand_of_inverse_root() const {
     using namespace PatternMatch;
     const Value* square = nullptr;
-    const bool matches = b_.unit().has_fma && b_.width().lanes == b_.unit().lanes &&
+    const bool matches = b_.unit().refines_roots && b_.width().lanes == b_.unit().lanes &&
                          source_.getType()->isFloatTy() &&
                          match(&source_, m_FDiv(m_FPOne(), m_OneUse(m_Sqrt(m_Value(square))))) &&
                          cast<FPMathOperator>(source_).getFPAccuracy() >= 2;
@@ -154,7 +154,8 @@ private:
       Value* e = b_.CreateFMA(b_.CreateFNeg(b_.CreateFMul(x, y)), y, real(1));
       roots.push_back(
           b_.CreateFMA(b_.CreateFMul(y, e), b_.CreateFMA(e, real(0.375), real(0.5)), y));
-      are_good.parts.push_back(b_.CreateFreeze(b_.CreateFCmpOLT(b_.CreateUnaryIntrinsic(Intrinsic::fabs, e), real(1))));
+      are_good.parts.push_back(
+          b_.CreateFreeze(b_.CreateFCmpOLT(b_.CreateUnaryIntrinsic(Intrinsic::fabs, e), real(1))));
     }
     const auto mend = [&] {
       Parts mended;
