@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -379,6 +380,25 @@ def test_sampler_chosen_at_run_time(device, rng):
     assert (out == [np.zeros(4), pixels[0]]).all()
 
 
+def test_intel_block_accesses(device, rng):
+    if "cl_intel_subgroups_short" not in device.device.extensions.split():
+        pytest.skip("the device has no cl_intel_subgroups_short")
+    format = Format("R", "UNSIGNED_INT32")
+    pixels = format.random(rng, (3, 8))
+    out = make_image(device, format, np.zeros_like(pixels))
+    source = """__attribute__((intel_reqd_sub_group_size(8)))
+    kernel void k(read_only image2d_t in, write_only image2d_t out, global uint2* read) {
+        read[get_global_id(0)] = intel_sub_group_block_read2(in, (int2)(-8, 2));
+        intel_sub_group_block_write_us2(out, (int2)(20, -1), (ushort2)(9, get_global_id(0) + 1));
+    }"""
+    read = np.zeros((8, 2), np.uint32)
+    device.run(source, (8,), (8,), make_image(device, format, pixels), out, read)
+    np.testing.assert_array_equal(read, pixels[2, [0, 0, 0, 1, 2, 3, 4, 5]].repeat(2, 1))
+    expected = np.zeros((3, 16), np.uint16)
+    expected[0, 10:] = range(1, 7)
+    np.testing.assert_array_equal(contents(device, out, pixels)[..., 0].view(np.uint16), expected)
+
+
 def test_generic_variant():
     """It knows neither formats nor samplers."""
     chosen = ["-k", "converted or addressing", "-q", "-p", "no:cacheprovider"]
@@ -392,32 +412,49 @@ def test_generic_variant():
     assert result.returncode == 0, result.stdout
 
 
-CHECKED = """
-import numpy as np, pyopencl as cl
+LAUNCH = """
+import sys, pyopencl as cl
 context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 queue = cl.CommandQueue(context)
 format = cl.ImageFormat(cl.channel_order.R, cl.channel_type.FLOAT)
 images = [cl.Image(context, cl.mem_flags.READ_WRITE, format, (32, 4)) for _ in range(2)]
-program = cl.Program(context, '''kernel void k(read_only image2d_t in, write_only image2d_t out) {
-  const int x = get_global_id(0), y = get_global_id(1);
-  const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
-  const float4 clamped = read_imagef(in, edge, (int2)(x - 1, y));
-  const float4 plain = read_imagef(in, (int2)(x + 1, y));
-  write_imagef(out, (int2)(x, y - 1), clamped + plain);
-}''').build()
-program.k(queue, (32, 4), None, *images).wait()
+cl.Program(context, sys.argv[1]).build().k(queue, (32, 4), None, *images).wait()
 """
 
 
-def test_checked_mode_reports_pixels_outside():
-    environment = os.environ | {"TENON_CHECK": "1"}
-    result = subprocess.run(
-        [sys.executable, "-c", CHECKED],
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
+def launch(body, **variables):
+    """In a process of its own, on two images of 32 by 4 floats."""
+    source = f"""kernel void k(read_only image2d_t in, write_only image2d_t out) {{
+        const int x = get_global_id(0), y = get_global_id(1);
+        const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+        {body}
+    }}"""
+    command = [sys.executable, "-c", LAUNCH, source]
+    return subprocess.run(
+        command, env=os.environ | variables, capture_output=True, text=True, timeout=120
     )
+
+
+def test_specialised_read_is_plain_code():
+    body = "write_imagef(out, (int2)(x, y), read_imagef(in, edge, (float2)(x + 1.0f, y + 0.5f)));"
+    result = launch(body, TENON_DUMP="1", TENON_SPECIALIZE="0", TENON_CACHE="0")
+    assert result.returncode == 0, result.stderr
+    lowered = result.stderr.split("lower_kernel")[1].split("\n}\n")[0]
+    assert set(re.findall(r"call [^@]*@([\w.]+)", lowered)) == {
+        "_Z13get_global_idj",
+        "llvm.fmuladd.v4f32",
+        "llvm.smax.i32",
+        "llvm.smin.i32",
+    }
+    # A weight of zero spares the second row.
+    assert len(re.findall(r"load i32, (?!.*invariant)", lowered)) == 2
+
+
+def test_checked_mode_reports_pixels_outside():
+    body = """const float4 clamped = read_imagef(in, edge, (int2)(x - 1, y));
+        const float4 plain = read_imagef(in, (int2)(x + 1, y));
+        write_imagef(out, (int2)(x, y - 1), clamped + plain);"""
+    result = launch(body, TENON_CHECK="1")
     assert "OUT_OF_RESOURCES" in result.stderr or "EXEC_STATUS_ERROR" in result.stderr
     faults = [line for line in result.stderr.splitlines() if line.startswith("tenon: fault")]
     assert [fault.split("'k': ")[1] for fault in faults] == [
