@@ -76,9 +76,7 @@ void measure_memory(abi::KernelAbi& kernel, const Reach& reach) {
         if (const auto* variable = dyn_cast<AllocaInst>(&instruction))
           kernel.private_bytes += size_of(*variable);
   kernel.local_bytes += collective_scratch_bytes(kernel, reach);
-  kernel.uses_sub_groups = any_of(reach.functions, [](const Function* function) {
-    return sub_group_primitive_named(function->getName()).has_value();
-  });
+  kernel.uses_sub_groups = uses_sub_groups(reach);
   kernel.uses_groups = kernel.local_bytes != 0 || kernel.uses_sub_groups ||
                        any_of(reach.functions, shows_groups) ||
                        has_argument(kernel, abi::ArgumentKind::Local);
