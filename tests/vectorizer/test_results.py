@@ -497,3 +497,22 @@ def test_denormals_are_flushed_only_on_request(device):
         values = np.full(N, 2.0**-130, np.float32)
         device.run(device.kernel(source, options), (N,), None, values)
         assert (values == want).all()
+
+
+def test_many_barriers_in_a_loop(device):
+    step = "t[i] = x; barrier(CLK_LOCAL_MEM_FENCE); x += t[i ^ {}]; barrier(CLK_LOCAL_MEM_FENCE);"
+    source = f"""
+        kernel void k(global uint *out, int rounds) {{
+            local uint t[16];
+            uint i = get_local_id(0), x = out[i];
+            while (rounds--) {{ {"".join(map(step.format, range(10)))} x ^= i; }}
+            out[i] = x;
+        }}"""
+    ids = np.arange(16, dtype=np.uint32)
+    out, want = ids * ids, ids * ids
+    for _ in range(2):
+        for partner in range(10):
+            want = want + want[ids ^ partner]
+        want ^= ids
+    device.run(source, (16,), (16,), out, np.int32(2))
+    assert_array_equal(out, want)

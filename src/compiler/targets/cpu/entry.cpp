@@ -10,6 +10,10 @@ using namespace llvm;
 
 namespace {
 
+// More regions than this hang from one hub. In a chain, the back end would look at all the earlier
+// ones for each loop.
+constexpr size_t max_chained_regions = 16;
+
 using Xyz = std::array<Value*, 3>;
 
 class EntryBuilder {
@@ -183,7 +187,20 @@ private:
       starts.push_back(new_block("region" + Twine(index + 1)));
     const Align alignment(abi::base_alignment);
     b_.CreateMemSet(get(Implicit::SharedOut), b_.getInt8(0), plan_.shared_bytes, alignment);
-    b_.CreateBr(starts[1]);
+    const auto jump_among = [&](ArrayRef<unsigned> numbers) {
+      SwitchInst* jump = b_.CreateSwitch(b_.CreateLoad(b_.getInt32Ty(), get(Implicit::SharedOut)),
+                                         starts[numbers.empty() ? 0 : numbers.front()]);
+      for (const unsigned number : drop_begin(numbers, numbers.empty() ? 0 : 1))
+        jump->addCase(b_.getInt32(number), starts[number]);
+    };
+    BasicBlock* hub =
+        plan_.regions.size() > max_chained_regions ? new_block("next_region") : nullptr;
+    b_.CreateStore(b_.getInt32(1), get(Implicit::SharedOut));
+    b_.CreateBr(hub != nullptr ? hub : starts[1]);
+    if (hub != nullptr) {
+      b_.SetInsertPoint(hub);
+      jump_among(to_vector(seq<unsigned>(starts.size())));
+    }
 
     for (const auto [index, region] : enumerate(plan_.regions)) {
       b_.SetInsertPoint(starts[index + 1]);
@@ -191,11 +208,10 @@ private:
                       plan_.shared_bytes);
       b_.CreateStore(b_.getInt32(0), get(Implicit::SharedOut));
       for_each_row(region);
-      const ArrayRef<unsigned> successors = region.successors;
-      SwitchInst* jump = b_.CreateSwitch(b_.CreateLoad(b_.getInt32Ty(), get(Implicit::SharedOut)),
-                                         starts[successors.empty() ? 0 : successors.front()]);
-      for (const unsigned successor : drop_begin(successors, successors.empty() ? 0 : 1))
-        jump->addCase(b_.getInt32(successor), starts[successor]);
+      if (hub != nullptr)
+        b_.CreateBr(hub);
+      else
+        jump_among(region.successors);
     }
     b_.SetInsertPoint(starts[0]);
   }
