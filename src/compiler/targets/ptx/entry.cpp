@@ -54,6 +54,7 @@ Function& declare_entry(Function& thread, const abi::KernelAbi& kernel) {
   parameter.addByValAttr(
       ArrayType::get(Type::getInt8Ty(context), abi::gpu_block_offset + kernel.block_size));
   parameter.addAlignmentAttr(parameter_alignment);
+  parameter.addAttribute("nvvm.grid_constant"); // Or each thread may get a copy of it.
   entry.addParamAttrs(0, parameter);
   return entry;
 }

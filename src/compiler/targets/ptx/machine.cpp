@@ -35,7 +35,7 @@ constexpr auto architectures = std::to_array<Architecture>({{70, 60},
                                                             {121, 88}});
 
 // A driver refuses PTX that is newer than itself, so we ask for the oldest that will do.
-constexpr unsigned least_version = 70;
+constexpr unsigned least_version = 77;
 constexpr unsigned large_parameters_version = 81;
 constexpr uint64_t small_parameter_bytes = 4096;
 constexpr uint64_t large_parameter_bytes = 32764;

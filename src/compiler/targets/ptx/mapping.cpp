@@ -89,6 +89,10 @@ public:
       const Mapping mapping = mapping_for(wanted);
       return is_possible(mapping) ? mapping : mapping_for({1, 1, 1});
     }
+    for (BasicBlock& block : function_)
+      for (const unsigned d : seq(2U))
+        if (!uses_local_)
+          find_shared_loads(block, d);
     Mapping best = mapping_for({1, 1, 1});
     double least = estimate(best).cost;
     for (uint64_t x = 1; x <= max_adjacent_items; x *= 2) {
@@ -159,7 +163,8 @@ private:
         continue;
       const Axes turns = turns_.lookup(&block);
       for (Instruction& instruction : block) {
-        const Axes axes = spread_.of(&instruction) | turns;
+        const Axes shared = shared_.lookup(&instruction) & (mapping.is_adjacent[0] ? all_axes : 2);
+        const Axes axes = (spread_.of(&instruction) & ~shared) | turns;
         const uint64_t copies = copies_along(mapping, axes);
         const bool is_wide =
             mapping.is_adjacent[0] && (turns & 1) == 0 && can_widen(instruction, mapping.items[0]);
@@ -211,6 +216,31 @@ private:
     return known->second;
   }
 
+  const SCEV* address_at(Instruction& access, unsigned dimension, uint64_t position) {
+    ValueToSCEVMapTy values;
+    for (const auto& [marker, axis] : positions_)
+      if (axis == 1U << dimension)
+        values[marker] = evolution_.getConstant(marker->getType(), position);
+    return SCEVParameterRewriter::rewrite(evolution_.getSCEV(getLoadStorePointerOperand(&access)),
+                                          evolution_, values);
+  }
+
+  // Finds the loads that the work-item before also makes, as in a stencil.
+  void find_shared_loads(BasicBlock& block, unsigned dimension) {
+    const uint64_t middle = thread_.extent()[dimension] / 2;
+    SmallVector<Instruction*> loads;
+    SmallPtrSet<const SCEV*, 16> before;
+    for (Instruction& load : block) {
+      if (!isa<LoadInst>(load) || !is_access(load) || (spread_.of(&load) >> dimension & 1) == 0)
+        continue;
+      loads.push_back(&load);
+      before.insert(address_at(load, dimension, middle));
+    }
+    for (Instruction* load : loads)
+      if (before.contains(address_at(*load, dimension, middle + 1)))
+        shared_[load] |= 1U << dimension;
+  }
+
   // Whether `count` adjacent work-items' accesses make one aligned access.
   bool can_widen(Instruction& access, uint64_t count) {
     if (!is_access(access) || (spread_.of(getLoadStorePointerOperand(&access)) & 1) == 0)
@@ -219,14 +249,7 @@ private:
     const uint64_t size = function_.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
     if (!is_new || size * count > 16)
       return known->second;
-    const SCEV* address = evolution_.getSCEV(getLoadStorePointerOperand(&access));
-    const auto at = [&](uint64_t position) {
-      ValueToSCEVMapTy values;
-      for (const auto& [marker, axis] : positions_)
-        if (axis == 1)
-          values[marker] = evolution_.getConstant(marker->getType(), position);
-      return SCEVParameterRewriter::rewrite(address, evolution_, values);
-    };
+    const auto at = [&](uint64_t position) { return address_at(access, 0, position); };
     // Two samples decide. A wrong guess only costs speed. A stencil's loads are a constant away
     // from aligned ones, and merge with one another.
     const uint64_t last = thread_.extent()[0] / count * count - count;
@@ -302,6 +325,7 @@ private:
   ScalarEvolution& evolution_;
   DenseMap<const BasicBlock*, Axes> turns_; // Along which a thread's work-items take turns there.
   SmallPtrSet<const BasicBlock*, 8> rare_;  // Off a guard's usual way.
+  DenseMap<const Instruction*, Axes> shared_;
   DenseMap<const BasicBlock*, double> weights_;
   DenseMap<std::pair<const Instruction*, uint64_t>, bool> wide_;
 };
