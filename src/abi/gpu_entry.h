@@ -22,6 +22,7 @@ struct GpuRange {
   // The counts exceed gpu_max_grid. Then the grid has another shape, with at least as many blocks,
   // and a block's number in it, with x running fastest, is its number in the range.
   uint32_t is_folded = 0;
+  uint32_t zero = 0; // Which the assembler cannot know.
 };
 
 inline constexpr uint32_t gpu_block_offset = base_alignment;

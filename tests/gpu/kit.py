@@ -45,6 +45,8 @@ CTS = {
     "image_streams": ("small_images CL_RGBA CL_UNORM_INT8", 1),
     "cl_copy_images": ("small_images CL_RGBA CL_UNORM_INT8", 20),
     "cl_fill_images": ("small_images CL_RGBA CL_UNORM_INT8", 20),
+    "spirv_new": ("--spirv-binaries-path ../cts/spirv_bin", 30),
+    "c11_atomics": ("", 4),
     "profiling": ("", 12),
     "svm": ("", 8),
     "generic_address_space": ("", 8),
@@ -54,7 +56,8 @@ CTS = {
     "cl_khr_mutable_dispatch": ("", 20),
 }
 CLBLAST = ("xaxpy", "xdot", "xnrm2", "xgemv", "xger", "xgemm")
-PYTEST = ("tests/api", "tests/builtins", "tests/compiler", "tests/ptx")
+PYTEST = ("tests/api", "tests/builtins", "tests/compiler", "tests/gpu")
+NEEDS_TOOLS = ("test_lowering", "test_spirv")  # LLVM's and SPIR-V's, which the kit lacks.
 
 
 def output_of(*command: str | Path, cwd: Path | None = None) -> str:
@@ -103,6 +106,8 @@ def pack(args: argparse.Namespace) -> int:
     if args.cts:
         found = (file for name in CTS for file in args.cts.rglob(f"test_{name}"))
         parts["cts"] = {f"cts/{file.name}": file for file in found if file.is_file()}
+        modules = args.cts.rglob("spirv_new/spirv_bin/**/*.spv64")
+        parts["cts"] |= {"cts/spirv_bin" + str(m).partition("spirv_bin")[2]: m for m in modules}
     if args.clblast:
         names = (f"clblast_test_{name}" for name in CLBLAST)
         parts["clblast"] = {f"clblast/{name}": args.clblast / name for name in names}
@@ -165,9 +170,11 @@ class Kit:
         self.folder, self.args = folder, args
         self.build = folder / "tenon/build"
         self.deadline = time.monotonic() + args.limit
-        self.environment = os.environ | {
+        inherited = dict(os.environ)
+        inherited.pop("OCL_ICD_FILENAMES", None)  # The loader would list those drivers too.
+        self.environment = inherited | {
             "LD_LIBRARY_PATH": f"{folder}/lib:{os.environ.get('LD_LIBRARY_PATH', '')}",
-            "PYTHONPATH": f"{folder}/site:{folder}/tenon/tests",
+            "PYTHONPATH": f"{folder}/tenon/tests",
             "PYTHONUNBUFFERED": "1",
             "OCL_ICD_VENDORS": str(self.build / "libtenon.so"),
             "TENON_TEST_LIBRARY": str(self.build / "libtenon.so"),
@@ -182,7 +189,7 @@ class Kit:
             list(pool.map(lambda archive: output_of(*untar, archive), archives))
         for wheel in self.folder.glob("wheels/*.whl"):
             with zipfile.ZipFile(wheel) as contents:
-                contents.extractall(self.folder / "site")
+                contents.extractall(self.folder / "tenon/tests")  # Workers look only there.
 
     def ask(self, *command: str | Path) -> str:
         return subprocess.run(command, env=self.environment, capture_output=True, text=True).stdout
@@ -206,7 +213,7 @@ class Kit:
 
     def commands(self) -> Iterator[Job]:
         drivers = [f"tenon={self.build}/libtenon.so", f"nvidia={NVIDIA}"]
-        yield Job("commands", [self.build / "bench/latency/latency", *drivers])
+        yield Job("commands", [self.build / "bench/latency/latency", "--gpu", *drivers])
 
     def api(self) -> Iterator[Job]:
         """A process for each group of tests, since a kernel's fault ends its CUDA context."""
@@ -224,7 +231,8 @@ class Kit:
     def tests(self) -> Iterator[Job]:
         for folder in PYTEST:
             for file in sorted((self.folder / "tenon" / folder).glob("test_*.py")):
-                yield self.pytest_job(f"tests/{file.stem}", file)
+                if file.stem not in NEEDS_TOOLS:
+                    yield self.pytest_job(f"tests/{file.stem}", file)
 
     def cases(self) -> Iterator[Job]:
         for file in sorted(self.folder.glob("cases/test_*.py")):
@@ -234,9 +242,11 @@ class Kit:
 
     def random(self) -> Iterator[Job]:
         """The CPU's scalar code is the reference."""
-        for first in range(0, self.args.seeds, 60):
-            command = [sys.executable, "-m", "random_kernels", "run", f"{first}:{first + 60}"]
+        for first in range(0, self.args.seeds, 40):
+            command = [sys.executable, "-m", "random_kernels", "run", f"{first}:{first + 40}"]
             command += ["--set", "TENON_DEVICES=cuda"]
+            if first % 120 != 0:  # Most get the variants that do the most.
+                command += ["--set", "TENON_SPECIALIZE=eager"]
             yield Job("random", [*command], {"TENON_DEVICES": "cpu"}, count_random)
 
     def cts(self) -> Iterator[Job]:
@@ -270,9 +280,9 @@ class Kit:
         ) as process:
             try:
                 output = process.communicate(timeout=self.deadline - start)[0]
-                counts = job.count(output) if job.count else Counter(passed=not process.returncode)
+                counts = job.count(output) if job.count else Counter(passed=1)
                 if process.returncode and not counts["failed"]:
-                    counts["failed"] = 1
+                    counts.update(failed=1, passed=0 if job.count else -1)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
                 output, counts = process.communicate()[0], Counter({"jobs cut short": 1})
@@ -312,6 +322,9 @@ def run(args: argparse.Namespace) -> int:
         if not (devices := kit.ask(kit.build / "tenon", "devices")):
             sys.exit("kit.py: Tenon lists no NVIDIA GPU on this machine")
         print(devices)
+        script = "import pyopencl; print(*(each.name for each in pyopencl.get_platforms()))"
+        if (seen := kit.ask(sys.executable, "-c", script).strip()) not in ("", "Tenon"):
+            sys.exit(f"kit.py: the tests would not run on Tenon alone, but see: {seen}")
         for names, workers in ((TIMED, 1), (CHECKED, args.jobs)):
             jobs = (job for step in steps if step in names for job in getattr(kit, step)())
             kit.run_all(jobs, workers, totals)

@@ -19,6 +19,8 @@ namespace {
 constexpr double thread_cost = 64;
 constexpr double access_cost = 4;
 constexpr double barrier_cost = 16;
+constexpr double byte_cost = 8; // To or from the GPU's memory.
+constexpr uint64_t enough_bytes_in_flight = 32;
 constexpr double assumed_trips = 16;
 // Twice the work-items must bring the cost of each down to this share.
 constexpr double worthwhile = 0.9;
@@ -42,6 +44,7 @@ constexpr uint64_t gathering_tile = 1024;
 constexpr uint64_t max_gathering_instructions = 100;
 // A warp is then 8 by 4.
 constexpr uint64_t square_row = 8;
+constexpr uint64_t stencil_row = 64;
 constexpr uint64_t long_row = 128;
 
 bool is_access(const Instruction& instruction) {
@@ -95,6 +98,8 @@ public:
           find_shared_loads(block, d);
     Mapping best = mapping_for({1, 1, 1});
     double least = estimate(best).cost;
+    if (is_bound_by_memory(least))
+      return best;
     for (uint64_t x = 1; x <= max_adjacent_items; x *= 2) {
       for (uint64_t y = 1; x * y <= max_items && y < max_items; y *= 2) {
         const Mapping mapping = mapping_for({x, y, 1});
@@ -130,8 +135,8 @@ private:
       uint64_t most = mapping.total_items() > 1 ? shared_thread_tile : abi::gpu_usual_threads;
       if (mapping.total_items() == 1 && gathers_in_loop())
         most = gathering_tile;
-      mapping.block = abi::gpu_tile(mapping.block, abi::gpu_block_threads(mapping.block, most),
-                                    prefers_square() ? square_row : long_row);
+      mapping.block =
+          abi::gpu_tile(mapping.block, abi::gpu_block_threads(mapping.block, most), row_length());
     }
     return mapping;
   }
@@ -296,6 +301,33 @@ private:
       return patterns == (1U << x | 1U << y) ||
              (patterns <= 1 && turns_.lookup(loop->getHeader()) == (x | y));
     });
+  }
+
+  uint64_t row_length() const {
+    if (prefers_square())
+      return square_row;
+    return shared_.empty() ? long_row : stencil_row;
+  }
+
+  // Whether a work-item alone has enough loads in flight, and waits for them longer than it
+  // computes.
+  bool is_bound_by_memory(double cost) {
+    Axes all = 0;
+    for (const auto& [marker, axis] : positions_)
+      all |= axis;
+    double bytes = 0;
+    uint64_t loaded = 0;
+    for (Instruction& access : instructions(function_)) {
+      const Value* pointer = getLoadStorePointerOperand(&access);
+      if (!is_access(access) || space_of(*pointer) == abi::AddressSpace::Local ||
+          spread_.of(pointer) != all || shared_.contains(&access) ||
+          rare_.contains(access.getParent()))
+        continue;
+      const uint64_t size = function_.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
+      bytes += weight_of(*access.getParent()) * static_cast<double>(size);
+      loaded += isa<LoadInst>(access) ? size : 0;
+    }
+    return loaded >= enough_bytes_in_flight && bytes * byte_cost > cost;
   }
 
   // Only a small kernel has registers to spare in the largest block.

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/KnownFPClass.h>
@@ -74,7 +75,7 @@ Value* rough_logarithm(IRBuilder<>& b, Value* x, Value* /*y*/) {
 }
 
 Value* rough_quotient(IRBuilder<>& b, Value* x, Value* y) {
-  return b.CreateFMul(x, instruction<Intrinsic::nvvm_rcp_approx_ftz_f>(b, y));
+  return b.CreateIntrinsic(Intrinsic::nvvm_div_approx_f, {x, y});
 }
 
 Value* rough_tangent(IRBuilder<>& b, Value* x, Value* /*y*/) {
@@ -194,6 +195,12 @@ Least least_of(Value* value, unsigned depth = 0) {
   return Least::Unknown;
 }
 
+constexpr auto without_denormals = std::to_array<std::pair<Intrinsic::ID, Intrinsic::ID>>({
+    {Intrinsic::nvvm_sqrt_approx_f, Intrinsic::nvvm_sqrt_approx_ftz_f},
+    {Intrinsic::nvvm_rsqrt_approx_f, Intrinsic::nvvm_rsqrt_approx_ftz_f},
+    {Intrinsic::nvvm_lg2_approx_f, Intrinsic::nvvm_lg2_approx_ftz_f},
+});
+
 // Then the instruction needs no scaling round it.
 bool ignores_denormals(Value* operand, const Function& function) {
   return function.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE() ||
@@ -229,27 +236,36 @@ void choose_approximations(Function& function) {
   for (Instruction* operation : all_of_kind<Instruction>(function)) {
     Value* x = nullptr;
     Value* y = nullptr;
-    if (match(operation, m_c_FMul(m_FNeg(m_Value(x)), m_Value(y)))) {
-      IRBuilder<> b(operation);
-      operation->replaceAllUsesWith(b.CreateFNeg(b.CreateFMulFMF(x, y, operation)));
-    }
     if (!may_approximate(*operation))
       continue;
-    if (match(operation, m_Sqrt(m_Value(x))))
+    if (Value* folded = simplifyInstruction(operation, function.getDataLayout()))
+      operation->replaceAllUsesWith(folded);
+    else if (match(operation, m_Sqrt(m_Value(x))))
       replace_by_lane(*operation, x, x, instruction<Intrinsic::nvvm_sqrt_approx_f>);
-    else if (match(operation, m_FDiv(m_Value(x), m_Value(y))) && !operation->hasApproxFunc())
-      replace_by_lane(*operation, x, y, quotient);
+    else if (match(operation, m_FDiv(m_Value(x), m_Value(y))))
+      replace_by_lane(*operation, x, y, operation->hasApproxFunc() ? rough_quotient : quotient);
   }
+}
 
-  constexpr auto flushing = std::to_array<std::pair<Intrinsic::ID, Intrinsic::ID>>({
-      {Intrinsic::nvvm_sqrt_approx_f, Intrinsic::nvvm_sqrt_approx_ftz_f},
-      {Intrinsic::nvvm_rsqrt_approx_f, Intrinsic::nvvm_rsqrt_approx_ftz_f},
-      {Intrinsic::nvvm_lg2_approx_f, Intrinsic::nvvm_lg2_approx_ftz_f},
-  });
-  for (IntrinsicInst* call : all_of_kind<IntrinsicInst>(function))
-    for (const auto& [careful, quick] : flushing)
-      if (call->getIntrinsicID() == careful && ignores_denormals(call->getArgOperand(0), function))
+void finish_math(Function& function, function_ref<Value*(IRBuilder<>&)> zero) {
+  for (Instruction* operation : all_of_kind<Instruction>(function)) {
+    IRBuilder<> b(operation);
+    Value* x = nullptr;
+    Value* y = nullptr;
+    if (match(operation, m_c_FMul(m_FNeg(m_Value(x)), m_Value(y))))
+      operation->replaceAllUsesWith(b.CreateFNeg(b.CreateFMulFMF(x, y, operation)));
+    auto* call = dyn_cast<IntrinsicInst>(operation);
+    if (call == nullptr || !call->getCalledFunction()->isTargetIntrinsic() ||
+        !call->getType()->isFloatTy())
+      continue;
+    Use& operand = call->getArgOperandUse(call->arg_size() - 1);
+    for (const auto& [careful, quick] : without_denormals)
+      if (call->getIntrinsicID() == careful && ignores_denormals(operand, function))
         call->setCalledFunction(Intrinsic::getOrInsertDeclaration(function.getParent(), quick));
+    if (isa<Constant>(operand))
+      operand = b.CreateBitCast(b.CreateOr(zero(b), b.CreateBitCast(operand, b.getInt32Ty())),
+                                b.getFloatTy());
+  }
 }
 
 } // namespace tenon::compiler::ptx

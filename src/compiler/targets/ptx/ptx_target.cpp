@@ -51,6 +51,7 @@ public:
     StripDebugInfo(module_);
     machine_.adopt(module_, request_.kernel);
     align_local_arrays(module_);
+    choose_approximations(*kernel);
     Thread thread(*kernel, request_.kernel, request_.variant,
                   request_.settings.check != formats::CheckLevel::Off);
     Function& function = thread.function();
@@ -68,7 +69,7 @@ public:
       jam(function, mapping.items);
       after("jam");
     }
-    finish(function);
+    finish(thread);
     after("finish");
 
     for (Function& each : module_)
@@ -105,13 +106,14 @@ private:
     optimize(function, "simplifycfg,loop-simplify");
   }
 
-  void finish(Function& function) {
+  void finish(const Thread& thread) {
+    Function& function = thread.function();
     optimize(function, "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,correlated-propagation",
              "simplifycfg,loop-simplify");
     if (!request_.variant.is_draft)
       mark_inner_loops(function, optimizer_);
     optimize(function, unroll, tidy, "gvn,loop-mssa(licm<allowspeculation>),adce");
-    choose_approximations(function);
+    finish_math(function, [&](IRBuilder<>& b) { return thread.opaque_zero(b); });
     mark_invariant_loads(function);
     raise_alignments(function, optimizer_);
     share_addresses(function, optimizer_);

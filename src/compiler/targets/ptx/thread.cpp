@@ -188,10 +188,17 @@ IntegerType* Thread::id_type() const {
   return IntegerType::get(function_.getContext(), variant_.small_ids ? 32 : 64);
 }
 
-Value* Thread::range_field(IRBuilder<>& b, size_t offset, unsigned dimension) const {
+LoadInst* Thread::load_range(IRBuilder<>& b, Type* type, size_t offset) const {
   Value* range = function_.getArg(function_.arg_size() - 1);
-  LoadInst* load = b.CreateLoad(
-      id_type(), b.CreateInBoundsPtrAdd(range, b.getInt64(offset + sizeof(uint64_t) * dimension)));
+  return b.CreateLoad(type, b.CreateInBoundsPtrAdd(range, b.getInt64(offset)));
+}
+
+Value* Thread::opaque_zero(IRBuilder<>& b) const {
+  return load_range(b, b.getInt32Ty(), offsetof(abi::GpuRange, zero));
+}
+
+Value* Thread::range_field(IRBuilder<>& b, size_t offset, unsigned dimension) const {
+  LoadInst* load = load_range(b, id_type(), offset + sizeof(uint64_t) * dimension);
   if (variant_.small_ids)
     load->setMetadata(
         LLVMContext::MD_range,
@@ -229,10 +236,6 @@ std::array<Value*, 3> Thread::block_ids(IRBuilder<>& b, const abi::Extent& tile,
   if (variant_.plain_range)
     return ids;
 
-  Value* range = function_.getArg(function_.arg_size() - 1);
-  const auto field = [&](Type* type, size_t offset) {
-    return b.CreateLoad(type, b.CreateInBoundsPtrAdd(range, b.getInt64(offset)));
-  };
   Type* wide = b.getInt64Ty();
   const auto unfold = [&] {
     Value* number = b.getInt64(0);
@@ -240,7 +243,8 @@ std::array<Value*, 3> Thread::block_ids(IRBuilder<>& b, const abi::Extent& tile,
       number = advance(b, b.CreateZExt(ids[d], wide), number, read_register(b, grid_sizes[d]));
     Value* unfolded = PoisonValue::get(ArrayType::get(wide, 3));
     for (const unsigned d : seq(2U)) {
-      Value* count = field(wide, offsetof(abi::GpuRange, block_count) + sizeof(uint64_t) * d);
+      Value* count =
+          load_range(b, wide, offsetof(abi::GpuRange, block_count) + sizeof(uint64_t) * d);
       unfolded = b.CreateInsertValue(unfolded, b.CreateURem(number, count), d);
       number = b.CreateUDiv(number, count);
     }
@@ -249,14 +253,15 @@ std::array<Value*, 3> Thread::block_ids(IRBuilder<>& b, const abi::Extent& tile,
   Value* plain = PoisonValue::get(ArrayType::get(wide, 3));
   for (const unsigned d : seq(3U))
     plain = b.CreateInsertValue(plain, b.CreateZExt(ids[d], wide), d);
-  Value* is_folded = b.CreateIsNotNull(field(b.getInt32Ty(), offsetof(abi::GpuRange, is_folded)));
+  Value* is_folded =
+      b.CreateIsNotNull(load_range(b, b.getInt32Ty(), offsetof(abi::GpuRange, is_folded)));
   Value* chosen = value_if(b, is_folded, unfold, plain,
                            MDBuilder(b.getContext()).createUnlikelyBranchWeights());
   for (const unsigned d : seq(3U))
     ids[d] = b.CreateTrunc(b.CreateExtractValue(chosen, d), id_type());
-  exists =
-      b.CreateICmpULT(b.CreateExtractValue(chosen, 2),
-                      field(wide, offsetof(abi::GpuRange, block_count) + sizeof(uint64_t) * 2));
+  exists = b.CreateICmpULT(
+      b.CreateExtractValue(chosen, 2),
+      load_range(b, wide, offsetof(abi::GpuRange, block_count) + sizeof(uint64_t) * 2));
   return ids;
 }
 
@@ -306,10 +311,7 @@ void Thread::answer_primitives(bool is_checked) {
   const SmallVector<CallInst*> calls = all_of_kind<CallInst>(function_);
   IRBuilder<> b(&function_.getEntryBlock(), function_.getEntryBlock().begin());
   const Dimensions dimensions = describe(b);
-  Value* range = function_.getArg(function_.arg_size() - 1);
-  Value* work_dim =
-      b.CreateLoad(b.getInt32Ty(),
-                   b.CreateInBoundsPtrAdd(range, b.getInt64(offsetof(abi::GpuRange, dimensions))));
+  Value* work_dim = load_range(b, b.getInt32Ty(), offsetof(abi::GpuRange, dimensions));
 
   for (CallInst* call : calls) {
     const std::optional<Primitive> primitive = primitive_called_by(*call);

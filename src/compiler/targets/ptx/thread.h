@@ -34,6 +34,8 @@ public:
   const abi::Extent& extent() const { return abi_.uses_groups ? group_ : variant_.global_size; }
   bool has_uniform_groups() const;
 
+  llvm::Value* opaque_zero(llvm::IRBuilder<>& b) const; // An i32 from the GpuRange.
+
   // Until place(), a work-item's position is a call of a marker: its local id or, if the kernel
   // cannot observe groups, its place in the range. Unused ones may be gone.
   Spread::Seeds positions() const;
@@ -50,6 +52,7 @@ private:
 
   void answer_primitives(bool is_checked);
   Dimensions describe(llvm::IRBuilder<>& b) const;
+  llvm::LoadInst* load_range(llvm::IRBuilder<>& b, llvm::Type* type, size_t offset) const;
   llvm::Value* range_field(llvm::IRBuilder<>& b, size_t offset, unsigned dimension) const;
   llvm::Value* global_size(llvm::IRBuilder<>& b, unsigned dimension) const;
   llvm::Value* local_size(llvm::IRBuilder<>& b, unsigned dimension, llvm::Value* group) const;
