@@ -1,6 +1,8 @@
 #include "cli/build.h"
 
+#include <algorithm>
 #include <iomanip>
+#include <map>
 #include <sstream>
 
 #include "api/platform.h"
@@ -21,11 +23,18 @@ std::shared_ptr<const runtime::Module> load_binary(runtime::Device& device, Byte
 
 } // namespace
 
-runtime::Device& device_numbered(uint32_t number) {
-  const auto& devices = api::devices();
-  if (number >= devices.size())
-    fail("there is no device {}; `tenon devices` lists them", number);
-  return *devices[number];
+runtime::Device& find_device(const std::string& name) {
+  // These start only the driver that they need.
+  const std::map<std::string, cl_device_type> types = {
+      {"0", CL_DEVICE_TYPE_DEFAULT}, {"cpu", CL_DEVICE_TYPE_CPU}, {"gpu", CL_DEVICE_TYPE_GPU}};
+  if (const auto type = types.find(name); type != types.end())
+    return about("device " + name, [&]() -> auto& {
+      return static_cast<runtime::Device&>(*api::devices_of_type(type->second).front());
+    });
+  for (size_t number = 0; const auto& device : api::devices())
+    if (name == std::to_string(number++))
+      return *device;
+  fail("there is no device {}; `tenon devices` lists them", name);
 }
 
 std::shared_ptr<runtime::Context> create_context(runtime::Device& device) {
@@ -49,27 +58,49 @@ std::string BuildOptions::text() const {
   return text.str();
 }
 
+bool looks_like_spirv(ByteView file) {
+  constexpr std::array<uint8_t, 4> magic = {0x03, 0x02, 0x23, 0x07};
+  return file.size() >= magic.size() && (std::equal(magic.begin(), magic.end(), file.begin()) ||
+                                         std::equal(magic.rbegin(), magic.rend(), file.begin()));
+}
+
+void add_input(formats::BuildRequest& request, const std::string& path, Bytes contents) {
+  if (formats::looks_like_binary(contents))
+    request.modules.push_back(about(path, [&] { return formats::decode_binary(contents); }).module);
+  else if (looks_like_spirv(contents))
+    request.spirv.push_back({std::move(contents)});
+  else if (extension_of(path) == ".spv")
+    fail("{} is not a binary SPIR-V module; `spirv-as` makes one from assembly text", path);
+  else
+    request.sources.push_back({path, {contents.begin(), contents.end()}});
+}
+
+std::shared_ptr<const runtime::Module> build(const formats::BuildRequest& request) {
+  if (!runtime::has_compiler())
+    fail("there is no compiler: {} is missing", runtime::compiler_path());
+  const runtime::BuildResult result = runtime::build_module(request);
+  print_log(result.log);
+  if (!result.module)
+    fail("the build failed");
+  return result.module;
+}
+
 std::shared_ptr<const runtime::Module> build_files(runtime::Device& device,
                                                    const std::vector<std::string>& paths,
                                                    const std::string& options) {
   auto request = runtime::build_request(device, formats::BuildGoal::Executable, options);
   for (const std::string& path : paths) {
-    const Bytes contents = read_file(path);
-    if (!formats::looks_like_binary(contents))
-      request.sources.push_back({path, {contents.begin(), contents.end()}});
-    else if (paths.size() == 1)
+    Bytes contents = read_file(path);
+    if (paths.size() == 1 && formats::looks_like_binary(contents))
       return about(path, [&] { return load_binary(device, contents); });
-    else
-      request.modules.push_back(
-          about(path, [&] { return formats::decode_binary(contents); }).module);
+    add_input(request, path, std::move(contents));
   }
-  if (!runtime::has_compiler())
-    fail("there is no compiler: {} is missing", runtime::compiler_path());
-  const runtime::BuildResult result = runtime::build_module(request);
-  fmt::print(stderr, "{}", result.log);
-  if (!result.module)
-    fail("the build failed");
-  return result.module;
+  return build(request);
+}
+
+void print_log(const std::string& log) {
+  if (!log.empty())
+    fmt::print(stderr, "{}{}", log, log.ends_with('\n') ? "" : "\n");
 }
 
 } // namespace tenon::cli

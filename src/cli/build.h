@@ -10,8 +10,8 @@
 
 namespace tenon::cli {
 
-// Numbered as `tenon devices` lists them.
-runtime::Device& device_numbered(uint32_t number);
+// By its number in `tenon devices`, or the first of a type: "cpu" or "gpu".
+runtime::Device& find_device(const std::string& name = "0");
 
 std::shared_ptr<runtime::Context> create_context(runtime::Device& device);
 
@@ -29,9 +29,18 @@ private:
   std::vector<std::string> others_;
 };
 
-// Compiles and links source files and program binaries. The build log goes to stderr.
+bool looks_like_spirv(ByteView file);
+
+// Adds a source, a SPIR-V module or a program binary.
+void add_input(formats::BuildRequest& request, const std::string& path, Bytes contents);
+
+// These compile and link their inputs. The build log goes to stderr.
+std::shared_ptr<const runtime::Module> build(const formats::BuildRequest& request);
 std::shared_ptr<const runtime::Module> build_files(runtime::Device& device,
                                                    const std::vector<std::string>& paths,
                                                    const std::string& options);
+
+// What the compiler had to say, on stderr.
+void print_log(const std::string& log);
 
 } // namespace tenon::cli

@@ -1,12 +1,18 @@
 #include "cli/command_line.h"
 
 #include <algorithm>
+#include <iostream>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
 namespace tenon::cli {
+
+void fail_usage(const std::string& message) {
+  std::cerr << message << "\nRun with --help for more information.\n";
+  throw Exit{usage_status};
+}
 
 CommandLine::CommandLine(const std::string& name, const std::string& summary,
                          std::vector<std::string> words)

@@ -19,6 +19,9 @@ struct Exit {
   int status;
 };
 
+// Prints the message as CLI11 would, and throws Exit.
+[[noreturn]] void fail_usage(const std::string& message);
+
 enum class Need : uint8_t { Optional, Required };
 
 // A subcommand binds its variables, calls parse(), and goes on to use them. Names are as in

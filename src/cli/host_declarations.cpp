@@ -70,6 +70,17 @@ void for_each_member(const Layout& record, uint64_t start, const Visit& visit) {
   }
 }
 
+std::set<std::string> member_names(const Layout& record) {
+  std::set<std::string> names;
+  for_each_member(record, 0, [&](const std::string& name, auto&&...) { names.insert(name); });
+  return names;
+}
+
+// `words` has a space on either side of each.
+bool is_among(std::string_view name, std::string_view words) {
+  return words.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
 // Declares each record once, before its first use.
 class Declarer {
 public:
@@ -127,11 +138,28 @@ class CDeclarer final : public Declarer {
     return fmt::format("{}int{}_t", kind == 'i' ? "" : "u", shape.base_size * 8);
   }
 
-  bool is_reserved(std::string_view) const override { return false; }
+  // The names that OpenCL C allows, and C++, C or the header's own includes do not.
+  bool is_reserved(std::string_view name) const override {
+    return is_among(name,
+                    " alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t "
+                    "class co_await co_return co_yield compl concept const_cast consteval "
+                    "constexpr constinit decltype delete dynamic_cast explicit export friend "
+                    "mutable namespace new noexcept not not_eq nullptr operator or or_eq protected "
+                    "public reinterpret_cast requires static_assert static_cast template this "
+                    "thread_local throw try typeid typename typeof typeof_unqual using virtual "
+                    "wchar_t xor xor_eq linux unix int8_t int16_t int32_t int64_t uint8_t "
+                    "uint16_t uint32_t uint64_t ");
+  }
+
+  std::string host_name(std::string member, const std::set<std::string>& taken) const {
+    if (is_reserved(member))
+      while (taken.contains(member))
+        member += '_';
+    return member;
+  }
 
   std::string body_of(const Layout& record, const std::string& name) override {
-    std::set<std::string> taken;
-    for_each_member(record, 0, [&](const std::string& member, auto&&...) { taken.insert(member); });
+    std::set<std::string> taken = member_names(record);
     return members_of(record, name, "  ", taken);
   }
 
@@ -166,7 +194,7 @@ class CDeclarer final : public Declarer {
           shape.extents.empty() ? "" : fmt::format("[{}]", fmt::join(shape.extents, "]["));
       const std::string source = spelling(*layout.type);
       const bool explain = !is_record(*shape.base) && source != base + extents;
-      text += fmt::format("{}{} {}{};{}\n", indent, base, name, extents,
+      text += fmt::format("{}{} {}{};{}\n", indent, base, host_name(name, taken), extents,
                           explain ? fmt::format(" /* {} */", source) : "");
     }
     pad_to(record.size);
@@ -182,8 +210,10 @@ class CDeclarer final : public Declarer {
                                    "typedef {1} TENON_ALIGNED({2}) {0} {{\n{3}}} {0};\n#endif\n"
                                    "TENON_ASSERT(sizeof({0}) == {4});\n",
                                    name, keyword_of(record), align, body, record.size);
+    const std::set<std::string> taken = member_names(record);
     for_each_member(record, 0, [&](const std::string& member, uint64_t offset, const Layout&) {
-      text += fmt::format("TENON_ASSERT(offsetof({}, {}) == {});\n", name, member, offset);
+      text += fmt::format("TENON_ASSERT(offsetof({}, {}) == {});\n", name, host_name(member, taken),
+                          offset);
     });
     return text;
   }
@@ -194,7 +224,7 @@ class NumpyDeclarer final : public Declarer {
     constexpr std::string_view words = " False None True and as assert async await class def del "
                                        "elif except finally from import in is lambda nonlocal not "
                                        "np or pass raise try with yield ";
-    return words.find(fmt::format(" {} ", name)) != std::string_view::npos;
+    return is_among(name, words);
   }
 
   std::string body_of(const Layout& record, const std::string& owner) override {

@@ -18,17 +18,16 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
-formats::BuildReply describe_source(const std::string& path, std::string text,
+formats::BuildReply describe_source(const std::string& path, Bytes contents,
                                     const std::string& options) {
   formats::BuildRequest request =
-      runtime::build_request(device_numbered(0), formats::BuildGoal::Executable, options);
-  request.sources.push_back({path, std::move(text)});
+      runtime::build_request(find_device(), formats::BuildGoal::Executable, options);
+  add_input(request, path, std::move(contents));
   return runtime::ask_compiler(request);
 }
 
 void report_build(const std::string& path, const formats::BuildReply& reply) {
-  if (!reply.log.empty())
-    fmt::print(stderr, "{}{}", reply.log, reply.log.ends_with('\n') ? "" : "\n");
+  print_log(reply.log);
   if (reply.outcome != formats::Outcome::Success)
     fail("{} does not build", path);
 }

@@ -12,8 +12,8 @@ namespace tenon::cli {
 // Keeps empty parts.
 std::vector<std::string> split(std::string_view text, char separator);
 
-// Runs the front end alone, with the first device's features.
-formats::BuildReply describe_source(const std::string& path, std::string text,
+// Runs the front end alone, on source or SPIR-V, with the first device's features.
+formats::BuildReply describe_source(const std::string& path, Bytes contents,
                                     const std::string& options);
 
 // Shows the build's log on stderr, and throws a Failure if the build failed.

@@ -12,7 +12,7 @@ namespace tenon::cli {
 int inspect_command(CommandLine& line) {
   std::string path;
   bool json = false;
-  line.option("FILE", path, "OpenCL C source, a program binary, or an Edge TPU model or package",
+  line.option("FILE", path, "OpenCL C, SPIR-V, a program binary, or an Edge TPU model or package",
               Need::Required);
   line.flag("--json", json, "Print JSON");
   const BuildOptions options(line);
@@ -21,18 +21,19 @@ int inspect_command(CommandLine& line) {
   const auto show = [&](const auto& subject) { json ? print_json(subject) : print_text(subject); };
   const Bytes file = read_file(path);
   const bool is_text = std::ranges::find(file, 0) == file.end();
+  const bool is_spirv = looks_like_spirv(file);
   if (formats::looks_like_binary(file)) {
     show(about(path, [&] { return formats::decode_binary(file); }));
   } else if (extension_of(path) == ".tflite" || (!is_text && edgetpu::looks_like_model(file))) {
     show(about(path, [&] { return edgetpu::read_model(file); }));
-  } else if (is_text && !file.empty()) {
-    const formats::BuildReply reply =
-        describe_source(path, {file.begin(), file.end()}, options.text());
+  } else if (is_spirv || (is_text && !file.empty())) {
+    const formats::BuildReply reply = describe_source(path, file, options.text());
     report_build(path, reply);
-    show(reply.abi);
+    json ? print_json(reply.abi, is_spirv ? "spirv" : "source") : print_text(reply.abi);
   } else {
     fail("{} is {}", path,
-         file.empty() ? "empty" : "not OpenCL C source, a program binary or an Edge TPU model");
+         file.empty() ? "empty"
+                      : "not OpenCL C source, SPIR-V, a program binary or an Edge TPU model");
   }
   return 0;
 }

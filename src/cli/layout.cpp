@@ -26,7 +26,8 @@ public:
 
   // The structs and unions that the kernels take, by value or by pointer.
   std::vector<NamedType> argument_types() const {
-    const formats::BuildReply reply = describe_source(path_, text_, options_);
+    const formats::BuildReply reply =
+        describe_source(path_, {text_.begin(), text_.end()}, options_);
     report_build(path_, reply);
     std::vector<NamedType> types;
     std::set<std::string> seen;
@@ -57,7 +58,8 @@ private:
     for (size_t index = 0; index < names.size(); ++index)
       text += fmt::format("__typeof__({}) __tenon_{};\n", names[index], index);
     text += "};\n__kernel void __tenon_probe(__global union __tenon_types* __tenon_all) {}\n";
-    const formats::BuildReply reply = describe_source(path_, text, options_ + " -w");
+    const formats::BuildReply reply =
+        describe_source(path_, {text.begin(), text.end()}, options_ + " -w");
     const auto kernel =
         std::ranges::find(reply.abi.kernels, "__tenon_probe", &abi::KernelAbi::name);
     if (reply.outcome != formats::Outcome::Success || kernel == reply.abi.kernels.end())

@@ -72,9 +72,13 @@ void write_chunks(std::span<const ByteView> chunks, const std::filesystem::path&
     write_file(path_of(index), chunks[index]);
     fmt::print("{}: {} bytes\n", path_of(index).string(), chunks[index].size());
   }
-  if (std::filesystem::exists(path_of(chunks.size()), error))
-    fmt::print(stderr, "tenon link: {} is left from before, and is no part of this executable\n",
-               path_of(chunks.size()).string());
+  // Those of a longer executable would pass for this one's.
+  for (size_t index = chunks.size(); std::filesystem::is_regular_file(path_of(index), error);
+       ++index) {
+    if (!std::filesystem::remove(path_of(index), error))
+      fail("cannot remove the old {}: {}", path_of(index).string(), error.message());
+    fmt::print(stderr, "tenon link: removed the old {}\n", path_of(index).string());
+  }
 }
 
 } // namespace

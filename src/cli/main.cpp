@@ -18,8 +18,8 @@ struct Subcommand {
 constexpr Subcommand subcommands[] = {
     {"run", run_command, "Run a kernel, with no host program"},
     {"check", check_command, "Run a program, and report its kernels' faults"},
-    {"compile", compile_command, "Compile sources to a program binary"},
-    {"inspect", inspect_command, "Show what is in a source, a program binary or an Edge TPU model"},
+    {"compile", compile_command, "Compile to a program binary or PTX, or explain the code"},
+    {"inspect", inspect_command, "Show what is in a program or an Edge TPU model"},
     {"layout", layout_command, "Show where a type's fields lie, or declare it for a host"},
     {"link", link_command, "Link an Edge TPU model's instructions to addresses"},
     {"devices", devices_command, "List the devices"},

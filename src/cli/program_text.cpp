@@ -15,15 +15,6 @@ void print_section(std::string_view title, const Table& table) {
   }
 }
 
-std::string declared_type(const abi::Argument& argument) {
-  if (argument.kind == abi::ArgumentKind::Value)
-    return printable(argument.type_name);
-  const bool says_const = argument.is_const && argument.space != abi::AddressSpace::Constant;
-  return fmt::format("{} {}{}{}{}", name_of(argument.space), says_const ? "const " : "",
-                     argument.is_volatile ? "volatile " : "", printable(argument.type_name),
-                     argument.is_restrict ? " restrict" : "");
-}
-
 void print_kernel(const abi::KernelAbi& kernel, const abi::ProgramAbi& program) {
   fmt::print("kernel {}{}{}\n", printable(kernel.name), kernel.attributes.empty() ? "" : " ",
              printable(kernel.attributes));
@@ -110,7 +101,11 @@ void print_text(const formats::ProgramBinary& binary) {
 }
 
 std::string_view name_of(abi::ArgumentKind kind) {
-  return word_for(kind, {"value", "buffer", "local"});
+  return word_for(kind, {"value", "buffer", "local", "image", "sampler"});
+}
+
+std::string_view name_of(abi::ImageAccess access) {
+  return word_for(access, {"none", "read_only", "write_only", "read_write"});
 }
 
 std::string_view name_of(abi::AddressSpace space) {
@@ -132,6 +127,17 @@ std::string_view name_of(const abi::Binding& binding, const abi::KernelAbi& kern
   if (binding.resource == abi::Resource::Variable)
     return program.variables.at(binding.argument).name;
   return {};
+}
+
+std::string declared_type(const abi::Argument& argument) {
+  if (argument.kind == abi::ArgumentKind::Image)
+    return fmt::format("{} {}", name_of(argument.access), printable(argument.type_name));
+  if (!argument.has_allocation())
+    return printable(argument.type_name);
+  const bool says_const = argument.is_const && argument.space != abi::AddressSpace::Constant;
+  return fmt::format("{} {}{}{}{}", name_of(argument.space), says_const ? "const " : "",
+                     argument.is_volatile ? "volatile " : "", printable(argument.type_name),
+                     argument.is_restrict ? " restrict" : "");
 }
 
 uint64_t size_of(const link::Image& image) {

@@ -25,7 +25,7 @@ void print_text(const edgetpu::Model& model);
 void print_json(const edgetpu::Model& model);
 
 void print_text(const abi::ProgramAbi& program);
-void print_json(const abi::ProgramAbi& program);
+void print_json(const abi::ProgramAbi& program, std::string_view format);
 
 void print_text(const formats::ProgramBinary& binary);
 void print_json(const formats::ProgramBinary& binary);
@@ -41,9 +41,13 @@ void print_numpy_module(std::span<const NamedLayout> layouts);
 
 // Words that the text and the JSON share.
 std::string_view name_of(abi::ArgumentKind kind);
+std::string_view name_of(abi::ImageAccess access);
 std::string_view name_of(abi::AddressSpace space);
 std::string_view name_of(formats::BuildGoal kind);
 std::string_view name_of(formats::CheckLevel level);
+
+// As a kernel's source has it: "global const float*", "read_only image2d_t".
+std::string declared_type(const abi::Argument& argument);
 
 uint64_t size_of(const link::Image& image);
 

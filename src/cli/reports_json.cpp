@@ -80,6 +80,8 @@ Json json_of(const abi::Argument& argument, size_t index) {
           {"const", argument.is_const},
           {"volatile", argument.is_volatile},
           {"restrict", argument.is_restrict},
+          {"access",
+           argument.kind == abi::ArgumentKind::Image ? Json(name_of(argument.access)) : Json()},
           {"offset", argument.offset},
           {"size", argument.size}};
 }
@@ -132,6 +134,7 @@ Json json_of(const abi::KernelAbi& kernel, const abi::ProgramAbi& program) {
           {"attributes", kernel.attributes},
           {"required_group_size",
            kernel.required_group_size ? Json(*kernel.required_group_size) : Json()},
+          {"sub_group_size", kernel.sub_group_size},
           {"local_bytes", kernel.local_bytes},
           {"private_bytes", kernel.private_bytes},
           {"argument_block", {{"size", kernel.block_size}, {"align", abi::base_alignment}}},
@@ -211,8 +214,8 @@ void print_json(std::span<const NamedLayout> layouts) {
   print(list_of(layouts, [](const NamedLayout& layout, size_t) { return json_of(layout); }));
 }
 
-void print_json(const abi::ProgramAbi& program) {
-  print(json_of(program, "source"));
+void print_json(const abi::ProgramAbi& program, std::string_view format) {
+  print(json_of(program, format));
 }
 
 void print_json(const formats::ProgramBinary& binary) {

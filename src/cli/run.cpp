@@ -21,7 +21,7 @@ struct Options {
   std::string global;
   std::string local;
   std::string offset;
-  uint32_t device = 0;
+  std::string device = "0";
   std::vector<std::string> assignments;
   std::vector<std::string> saves;
 };
@@ -72,22 +72,30 @@ const runtime::KernelCode& choose_kernel(const runtime::Executable& program,
   fail("{} has no kernel '{}'; it has{}", options.file, options.kernel, choices);
 }
 
-std::vector<Save> read_saves(const Options& options, RunArguments& arguments, const Shape& range) {
+void choose_shape(Save& save, const Shape& range) {
+  save.shape = save.parameter.array->shape;
+  if (extension_of(save.path) == ".npy")
+    return;
+  if (!save.is_picture())
+    fail("the file's name must end in .npy or .png");
+  if (save.shape == Shape{element_count(range)})
+    save.shape = range; // A flat buffer with one element for each work-item.
+  require_picture({save.parameter.array->element, save.shape});
+}
+
+std::vector<Save> read_arguments(const Options& options, RunArguments& arguments,
+                                 const Shape& range) {
+  for (const std::string& word : options.assignments)
+    arguments.assign(word);
   std::vector<Save> saves;
   for (const std::string& word : options.saves) {
     const auto [name, path] = split_assignment(word);
-    Parameter& parameter = arguments.result(name);
-    Save& save = saves.emplace_back(parameter, std::string(path), parameter.array->shape);
-    about("--save " + word, [&] {
-      if (extension_of(path) == ".npy")
-        return;
-      if (!save.is_picture())
-        fail("the file's name must end in .npy or .png");
-      if (save.shape == Shape{element_count(range)})
-        save.shape = range; // A flat buffer with one element for each work-item.
-      require_picture({parameter.array->element, save.shape});
-    });
+    saves.emplace_back(arguments.result(name), std::string(path));
   }
+  arguments.complete();
+  for (Save& save : saves)
+    about(fmt::format("--save {}={}", save.parameter.name, save.path),
+          [&] { choose_shape(save, range); });
   return saves;
 }
 
@@ -99,28 +107,48 @@ runtime::BufferShape shape_for_kernel(const Array& array) {
   return shape;
 }
 
+// It takes the array's bytes. Null for a parameter that has none.
+std::shared_ptr<runtime::Buffer> create_buffer(runtime::Context& context, Parameter& parameter) {
+  if (!parameter.array)
+    return nullptr;
+  Bytes data = std::move(parameter.array->data);
+  std::optional<runtime::ImageLayout> image;
+  if (parameter.kind == abi::ArgumentKind::Image)
+    image = parameter.image.layout();
+  auto buffer = std::make_shared<runtime::Buffer>(context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                                  data.size(), data.data(),
+                                                  std::vector<cl_mem_properties>(), image);
+  if (!image)
+    buffer->set_shape(shape_for_kernel(*parameter.array));
+  return buffer;
+}
+
+template <class Handle>
+void set_handle(runtime::Arguments& arguments, uint32_t index, Handle handle) {
+  arguments.set(index, sizeof(Handle), static_cast<const void*>(&handle));
+}
+
 // Sets the arguments, and gives each parameter's buffer or null.
 std::vector<std::shared_ptr<runtime::Buffer>> bind(std::vector<Parameter>& parameters,
                                                    runtime::Arguments& arguments) {
+  runtime::Executable& program = arguments.executable();
   std::vector<std::shared_ptr<runtime::Buffer>> buffers;
   for (Parameter& parameter : parameters) {
-    auto& buffer = buffers.emplace_back();
-    if (std::optional<Array>& array = parameter.array) {
-      buffer = std::make_shared<runtime::Buffer>(
-          arguments.executable().context(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-          array->data.size(), array->data.data(), std::vector<cl_mem_properties>());
-      buffer->set_shape(shape_for_kernel(*array));
-      array->data = Bytes();
-    }
-    const cl_mem handle = buffer.get();
-    if (parameter.is_variable)
-      arguments.executable().variables().bind(parameter.name, buffer.get());
-    else if (parameter.kind == abi::ArgumentKind::Buffer)
-      arguments.set(parameter.index, sizeof handle, static_cast<const void*>(&handle));
-    else if (parameter.kind == abi::ArgumentKind::Local)
+    runtime::Buffer* buffer =
+        buffers.emplace_back(create_buffer(program.context(), parameter)).get();
+    if (parameter.is_variable) {
+      program.variables().bind(program.module().abi.variables[parameter.index].name, buffer);
+    } else if (parameter.kind == abi::ArgumentKind::Sampler) {
+      const auto sampler = std::make_shared<runtime::Sampler>(program.context(), parameter.sampler,
+                                                              std::vector<cl_sampler_properties>());
+      set_handle<cl_sampler>(arguments, parameter.index, sampler.get());
+    } else if (parameter.kind == abi::ArgumentKind::Local) {
       arguments.set(parameter.index, parameter.local_bytes, nullptr);
-    else
+    } else if (parameter.value) {
       arguments.set(parameter.index, parameter.layout->size, parameter.value->bytes().data());
+    } else {
+      set_handle<cl_mem>(arguments, parameter.index, buffer);
+    }
   }
   return buffers;
 }
@@ -161,27 +189,31 @@ constexpr const char* value_help = R"(Values:
   in=data.npy  taps=[1,2,1]          a buffer, from a file or a list
   out=zeros  out=zeros:640,480       a buffer of zeros, shaped like the range or as given
   scratch=256                        local memory, in elements
+  in=photo.png  out=zeros:640,480    an image, from a PNG or .npy file, or of zeros
+  out.format=rgba,unorm_int8         an image's channel order, its channel type, or both
+  s=linear,repeat,normalized         a sampler; by default nearest,clamp_to_edge
 
-A buffer that is only named in --save starts as zeros.)";
+A buffer or image that is only named in --save starts as zeros.)";
 
 } // namespace
 
 int run_command(CommandLine& line) {
   Options options;
-  line.option("FILE", options.file, "OpenCL C source, or a program binary", Need::Required);
+  line.option("FILE", options.file, "OpenCL C, SPIR-V or a program binary", Need::Required);
   line.option("ARGUMENT", options.assignments, "NAME=VALUE");
   line.option("-k,--kernel", options.kernel, "The kernel, if there are several");
   line.option("-g,--global", options.global, "The range: X[,Y[,Z]]", Need::Required);
   line.option("-l,--local", options.local, "The size of a work-group");
   line.option("--offset", options.offset, "The first global id");
-  line.option("-s,--save", options.saves, "Write a buffer afterwards: NAME=FILE.npy or .png");
-  line.option("--device", options.device, "Its number in `tenon devices` (default: 0)");
+  line.option("-s,--save", options.saves,
+              "Write a buffer or image afterwards: NAME=FILE.npy or .png");
+  line.option("--device", options.device, "cpu, gpu, or a number in `tenon devices` (default: 0)");
   const BuildOptions build_options(line);
   line.footer(value_help);
   line.parse();
 
   const runtime::Range range = read_range(options);
-  runtime::Device& device = device_numbered(options.device);
+  runtime::Device& device = find_device(options.device);
   const auto program = std::make_shared<runtime::Executable>(
       *create_context(device), build_files(device, {options.file}, build_options.text()), "");
   const runtime::KernelCode& kernel = choose_kernel(*program, options);
@@ -190,11 +222,7 @@ int run_command(CommandLine& line) {
   RunArguments given(program->module().abi, kernel.abi, range_shape);
   const std::vector<Save> saves = [&] {
     try {
-      for (const std::string& word : options.assignments)
-        given.assign(word);
-      std::vector<Save> read = read_saves(options, given, range_shape);
-      given.require_complete();
-      return read;
+      return read_arguments(options, given, range_shape);
     } catch (const Failure& failure) {
       fail("{}\n{}", failure.what(), signature(program->module().abi, kernel.abi));
     }

@@ -3,10 +3,16 @@ import shutil
 import subprocess
 
 import numpy as np
+import pytest
 
 MAIN = """int twice(int);
 kernel void k(global int *out) { out[get_global_id(0)] = twice(get_global_id(0)) + BASE; }"""
 HELLO = 'kernel void k() { printf("hello\\n"); }'
+LOOKUP = """kernel void plain(global int *a) { a[get_global_id(0)] += 1; }
+kernel void lookup(global int *a, global const int *table) {
+\tsize_t i = get_global_id(0);
+\ta[i] = table[a[i]];
+}"""
 
 
 def test_linked_binary_runs_in_a_host_program(tenon, tmp_path, device):
@@ -65,3 +71,41 @@ def test_cache_is_shown_and_cleared(tenon, tmp_path):
     assert entries("clear") == 0
     assert [file.name for file in (tmp_path / "cache").iterdir()] == ["notes.txt"]
     assert "off" in tenon("cache", env={"TENON_CACHE": "0"}).stdout
+
+
+@pytest.mark.parametrize("words, architecture", [([], "sm_70"), (["--arch", "sm_90"], "sm_90")])
+def test_ptx_holds_every_kernel(tenon, tmp_path, words, architecture):
+    (tmp_path / "k.cl").write_text(LOOKUP)
+    tenon("compile", "k.cl", "--target", "ptx", *words, "-o", "k.ptx")
+    text = (tmp_path / "k.ptx").read_text()
+    assert re.findall(r"^\.target (\w+)", text, re.MULTILINE) == [architecture]
+    assert re.findall(r"\.entry (\w+)", text) == ["plain", "lookup"]
+
+
+@pytest.mark.parametrize(
+    "words, status, message",
+    [
+        ("--target ptx --arch sm_35 -o k.ptx", 1, "sm_35"),
+        ("--arch sm_90 -o k.ptx", 2, "--arch is for --target ptx"),
+        ("--target ptx --cpu haswell -o k.ptx", 2, "--cpu is for --target cpu"),
+        ("--target ptx", 2, "--output is required"),
+    ],
+)
+def test_mistaken_targets_are_named(tenon, tmp_path, words, status, message):
+    (tmp_path / "k.cl").write_text(LOOKUP)
+    assert message in tenon("compile", "k.cl", *words.split(), status=status).stderr
+    assert not (tmp_path / "k.ptx").exists()
+
+
+def test_explain_gives_widths_and_slow_lines(tenon, tmp_path):
+    (tmp_path / "k.cl").write_text(LOOKUP, newline="\r\n")
+    words = ["compile", "k.cl", "--explain", "--cpu", "haswell"]
+    assert re.fullmatch(
+        r"kernel plain: width 8, along dimension 0\n"
+        r"kernel lookup: width 8, along dimension 0\n"
+        r"  k\.cl:4: a\[i\] = table\[a\[i\]\];\n"
+        r"    gather: .+\n"
+        r"      hint: .+\n",
+        tenon(*words, env={"TENON_WIDTH": "8"}).stdout,
+    )
+    assert [file.name for file in tmp_path.iterdir()] == ["k.cl"]

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -88,3 +89,13 @@ def test_an_emitted_dtype_reaches_a_kernel(layout, device):
     ).copy
     device.run(kernel, (1,), None, particles, unused)
     assert (unused[0]["ranges"][1]["high"], unused[0]["whole"]) == (4, 5 << 8)
+
+
+@pytest.mark.parametrize("compiler", ["clang-22", "clang++-22"])
+def test_an_emitted_header_avoids_keywords(tenon, tmp_path, compiler):
+    source = "typedef struct { char class_; int class; union { int new; float this; }; } template;"
+    (tmp_path / "k.cl").write_text(source)
+    header = tenon("layout", "k.cl", "--type", "template", "--emit", "c").stdout
+    uses = "TENON_ASSERT(offsetof(template_, class__) == 4 && offsetof(template_, this_) == 8);"
+    command = [compiler, "-fsyntax-only", "-x", "c++" if "++" in compiler else "c", "-"]
+    subprocess.run(command, input=header + uses, text=True, check=True)

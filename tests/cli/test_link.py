@@ -95,3 +95,11 @@ def test_real_models_link_as_in_libedgetpu(tenon, tmp_path, address_set, digest)
                 for index, chunk in enumerate(executable["chunks"]):
                     linked = (tmp_path / f"out/chunk{index}.bin").read_bytes()
                     assert hashlib.sha256(linked).hexdigest() == chunk[digest], name
+
+
+def test_a_reused_folder_keeps_no_old_chunk(tenon, tmp_path):
+    for name in ["chunk3.bin", "chunk4.bin", "notes.txt"]:
+        (tmp_path / name).write_text("earlier")
+    tenon("link", PACKAGE, *COMPLETE, "-o", ".")
+    names = sorted(path.name for path in tmp_path.iterdir())
+    assert names == ["chunk0.bin", "chunk1.bin", "chunk2.bin", "notes.txt"]

@@ -186,6 +186,22 @@ def test_named_allocation(run):
     assert run(source, "-g 1 --options=-cl-std=CL3.0", table=np.int32([4, 5, 6])) == [6]
 
 
+def test_named_allocations_of_a_declared_size_or_a_hidden_name(run):
+    source = """extern global int gain, out[3], n;
+        int outer(void) { return n; }
+        kernel void k(int n) { out[2] = gain * n + outer(); }"""
+    message = run(source, "-g 1 --options=-cl-std=CL3.0 n=2", status=1)
+    assert "'gain'" in message and "'::n'" in message
+    assert "extern global int gain\n" in message and "extern global int out[3]" in message
+    assert_array_equal(run(source, "-g 1 --options=-cl-std=CL3.0 gain=30 n=2 ::n=1"), [0, 0, 61])
+
+
+def test_a_device_is_chosen_by_number_or_type(run, device):
+    source = "kernel void k(global int *out) { *out = 7; }"
+    for name in ["0", "gpu" if device.is_gpu else "cpu"]:
+        assert run(source, f"-g 1 --device {name}") == [7]
+
+
 CUBE = np.arange(24, dtype="f4").reshape(2, 3, 4)
 
 

@@ -13,4 +13,8 @@ void require_picture(const Array& array);
 // stretched so that it just fits, with [0, 1] inside its range.
 Bytes encode_png(const Array& array);
 
+// Rows and columns of uint8 or uint16, with a last dimension for `channels` if that is over 1.
+// Without `channels` it has those of the file. Throws Failure.
+NpyArray decode_png(ByteView file, int channels = 0);
+
 } // namespace tenon::cli
