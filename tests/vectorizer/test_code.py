@@ -131,3 +131,10 @@ def test_stores_that_outgrow_the_caches_pass_them_by(tenon, tmp_path):
     assert "sfence" in dump
     assert np.load(tmp_path / "a.npy")[1:].tolist() == list(range(1000))
     assert np.load(tmp_path / "b.npy").tolist() == list(range(0, -1000, -1))
+
+
+def test_retried_update_stays_in_lanes(tenon, tmp_path):
+    body = """volatile global int *p = (global int *)a; int old;
+        do old = *p;
+        while (atomic_cmpxchg(p, old, as_int(as_float(old) + b[get_global_id(0)])) != old);"""
+    assert "cmpxchg" in whole_forms(tenon, tmp_path, body)

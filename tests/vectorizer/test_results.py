@@ -516,3 +516,26 @@ def test_many_barriers_in_a_loop(device):
         want ^= ids
     device.run(source, (16,), (16,), out, np.int32(2))
     assert_array_equal(out, want)
+
+
+@pytest.mark.cpu
+@pytest.mark.parametrize("group", [1, 16])
+@pytest.mark.parametrize(
+    "acquire",
+    [
+        "while (atomic_cmpxchg(lock, 0, 1) != 0);",
+        "do while (*lock); while (atomic_xchg(lock, 1));",
+        "for (int mine = atomic_inc(lock + 1); atomic_add(lock + 2, 0) != mine;);",
+    ],
+)
+def test_work_items_can_wait_for_a_lock(device, acquire, group):
+    source = f"""
+        kernel void k(volatile global int *lock) {{
+            {acquire}
+            lock[3] += get_group_id(0) * {group} + get_local_id(0);
+            atomic_inc(lock + 2);
+            atomic_xchg(lock, 0);
+        }}"""
+    words = np.zeros(4, np.int32)
+    device.run(source, (64,), (group,), words)
+    assert words[3] == sum(range(64))

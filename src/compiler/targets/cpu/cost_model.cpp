@@ -4,6 +4,7 @@
 
 #include "compiler/passes/primitives.h"
 #include "compiler/targets/cpu/regions.h"
+#include "compiler/targets/cpu/slice.h"
 
 namespace tenon::compiler::cpu {
 
@@ -19,7 +20,6 @@ constexpr unsigned least_long_kernel = 300;
 constexpr double max_brief_steps_per_instruction = 8;
 constexpr double assumed_trips = 10;
 constexpr double chained_load_cost = 24; // A second-level cache hit, or a mispredicted branch.
-constexpr size_t max_chain_search = 48;
 
 unsigned registers_for(const Value& value) {
   unsigned count = 0;
@@ -40,17 +40,7 @@ bool is_free(const Instruction& instruction) {
 // Whether the load's address comes from what it loaded in the loop's last round, as in a search or
 // a walk down a tree. One work-item then waits for each load, while lanes wait together.
 bool is_chained(const Instruction& load, const Loop& loop, const DominatorTree& dominators) {
-  SmallSetVector<const Value*, 16> sources;
-  sources.insert(getLoadStorePointerOperand(&load));
-  for (size_t index = 0; index < std::min(sources.size(), max_chain_search); ++index) {
-    const auto* source = dyn_cast<Instruction>(sources[index]);
-    if (source == nullptr || !loop.contains(source))
-      continue;
-    sources.insert_range(source->operand_values());
-    if (isa<PHINode>(source) && source->getParent() != loop.getHeader())
-      sources.insert(dominators[source->getParent()]->getIDom()->getBlock()->getTerminator());
-  }
-  return sources.contains(&load);
+  return is_contained(sources_in_loop(*getLoadStorePointerOperand(&load), loop, dominators), &load);
 }
 
 // In instructions for one vector of work-items.
@@ -227,8 +217,10 @@ bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
     size_across += members;
     const unsigned depth = loops.getLoopDepth(instruction.getParent());
     const double runs = std::pow(assumed_trips, depth);
-    // Within a loop, one work-item's instructions mostly wait for each other.
-    own += runs * (depth != 0 ? 2 : 1) *
+    // Within a loop, one work-item's instructions mostly wait for each other. Outside, its index
+    // arithmetic runs beside the vector units' work.
+    const double weight_outside = type->isIntegerTy() && pointer == nullptr ? 0.25 : 1;
+    own += runs * (depth != 0 ? 2 : weight_outside) *
            static_cast<double>(divide_up(bits, uint64_t{32} * unit.lanes));
     if (pointer != nullptr && type->isVectorTy() && !isa<AllocaInst>(getUnderlyingObject(pointer)))
       across += runs * ((2 * static_cast<double>(divide_up(bits, 128))) +

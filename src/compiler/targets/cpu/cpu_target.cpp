@@ -13,6 +13,7 @@
 #include "compiler/targets/cpu/object_image.h"
 #include "compiler/targets/cpu/region_code.h"
 #include "compiler/targets/cpu/simplify.h"
+#include "compiler/targets/cpu/spin_loops.h"
 #include "compiler/targets/cpu/vectorizer/stretch_masks.h"
 
 namespace tenon::compiler::cpu {
@@ -41,6 +42,7 @@ public:
     after("work-item");
 
     optimizer_.run(item, "lower-expect,sroa<modify-cfg>,instsimplify");
+    runs_alone_ = plan_.group.lock_step == 0 && has_spin_loop(item);
     const bool uses_lanes =
         widest_for(0).total() > 1 && (is_width_forced() || plan_.group.lock_step != 0 ||
                                       !prefers_own_vectors(item, machine_.unit()));
@@ -115,7 +117,8 @@ private:
   bool is_width_forced() const { return request_.target.width != 0; }
 
   Width widest_for(uint64_t private_bytes) const {
-    return widest(machine_.unit(), plan_.group, private_bytes, request_.target.width);
+    return widest(machine_.unit(), plan_.group, private_bytes,
+                  runs_alone_ ? 1 : request_.target.width);
   }
 
   void finish(Function& entry) {
@@ -137,6 +140,7 @@ private:
   Diagnostics& diagnostics_;
   Optimizer optimizer_;
   EntryPlan plan_;
+  bool runs_alone_ = false;
   Remarks remarks_;
 };
 

@@ -7,6 +7,7 @@ using namespace llvm;
 namespace {
 
 constexpr unsigned max_slice_size = 16;
+constexpr size_t max_sources = 48;
 
 } // namespace
 
@@ -31,6 +32,24 @@ bool is_short_slice(const Value& value, function_ref<bool(const Instruction&)> i
     for_each(slice[index]->operand_values(), add);
   }
   return true;
+}
+
+SmallVector<const Instruction*> sources_in_loop(const Value& value, const Loop& loop,
+                                                const DominatorTree& dominators) {
+  SetVector<const Instruction*, SmallVector<const Instruction*>> sources;
+  const auto add = [&](const Value* source) {
+    if (const auto* instruction = dyn_cast<Instruction>(source);
+        instruction != nullptr && loop.contains(instruction))
+      sources.insert(instruction);
+  };
+  add(&value);
+  for (size_t index = 0; index < std::min(sources.size(), max_sources); ++index) {
+    const Instruction* source = sources[index];
+    for_each(source->operand_values(), add);
+    if (isa<PHINode>(source) && source->getParent() != loop.getHeader())
+      add(dominators[source->getParent()]->getIDom()->getBlock()->getTerminator());
+  }
+  return sources.takeVector();
 }
 
 Value* copy_slice(IRBuilderBase& builder, Value* value, DenseMap<Value*, Value*>& copies) {
