@@ -57,7 +57,8 @@ CTS = {
 }
 CLBLAST = ("xaxpy", "xdot", "xnrm2", "xgemv", "xger", "xgemm")
 PYTEST = ("tests/api", "tests/builtins", "tests/compiler", "tests/gpu")
-NEEDS_TOOLS = ("test_lowering", "test_spirv")  # LLVM's and SPIR-V's, which the kit lacks.
+# Two need tools that the kit lacks, and one is about the CPU.
+LEFT_OUT = ("test_lowering", "test_spirv", "test_variants")
 
 
 def output_of(*command: str | Path, cwd: Path | None = None) -> str:
@@ -72,9 +73,9 @@ def libraries_of(program: Path) -> Iterator[Path]:
 
 def write_archive(archive: Path, files: dict[str, Path]) -> None:
     """Programs are stripped, and their libraries come along. An archive that is current stays."""
-    if archive.exists() and all(
-        file.stat().st_mtime < archive.stat().st_mtime for file in files.values()
-    ):
+    stamp = archive.with_suffix(".stamp")
+    state = json.dumps({name: file.stat().st_mtime_ns for name, file in files.items()})
+    if archive.exists() and stamp.exists() and stamp.read_text() == state:
         return
     with tempfile.TemporaryDirectory() as stage:
         for name, file in files.items():
@@ -92,6 +93,7 @@ def write_archive(archive: Path, files: dict[str, Path]) -> None:
         partial = archive.with_suffix(".partial")
         output_of("tar", "-I", "xz -1", "-cf", partial, "-C", stage, ".")
         partial.replace(archive)
+    stamp.write_text(state)
 
 
 def pack(args: argparse.Namespace) -> int:
@@ -231,7 +233,7 @@ class Kit:
     def tests(self) -> Iterator[Job]:
         for folder in PYTEST:
             for file in sorted((self.folder / "tenon" / folder).glob("test_*.py")):
-                if file.stem not in NEEDS_TOOLS:
+                if file.stem not in LEFT_OUT:
                     yield self.pytest_job(f"tests/{file.stem}", file)
 
     def cases(self) -> Iterator[Job]:

@@ -1,5 +1,7 @@
 """What only a GPU does differently: grids, shared memory, and several work-items in a thread."""
 
+from itertools import takewhile
+
 import numpy as np
 import pyopencl as cl
 import pytest
@@ -82,6 +84,33 @@ def test_the_low_bits_of_a_float_are_stored_as_bits(gpu):
     gpu.run(source, (1,), None, *outputs, x, y)
     for got, value in zip(outputs, (x + np.float32(1), x + np.float32(2), y + 1), strict=True):
         assert got.tobytes() == value.tobytes()[: got.nbytes]
+
+
+def test_a_narrow_index_wraps(gpu):
+    source = """kernel void k(global int* to, global const int* from) {
+        to[get_global_id(0)] = (from + 128)[(char)(get_global_id(0) * 64 + 123)];
+    }"""
+    got = np.zeros(4, np.int32)
+    gpu.run(source, (4,), None, got, np.arange(-128, 1024, dtype=np.int32))
+    assert got.tolist() == [123, -69, -5, 59]
+
+
+def test_a_sub_group_meets_again_after_a_ragged_loop(gpu):
+    source = """kernel void k(global long* sums, global const int* lengths, int rows) {
+        int row = get_global_id(0) / 32;
+        if (row >= rows) return;
+        long sum = 0;
+        for (int j = get_sub_group_local_id(); j < lengths[row]; j += 32) {
+            if (j % 7 == 6) break;
+            sum += j % 3 ? ((long)j << 40) / (j + 1) : sin(1e30f * j) < 2;
+        }
+        sums[row] = sub_group_reduce_add(sum);
+    }"""
+    lengths, sums = RNG.integers(300, size=99, dtype=np.int32), np.zeros(99, np.int64)
+    gpu.run(gpu.kernel(source, "-cl-std=CL3.0"), (3200,), (128,), sums, lengths, np.int32(99))
+    for length, got in zip(lengths, sums, strict=True):
+        lanes = (takewhile(lambda j: j % 7 != 6, range(lane, length, 32)) for lane in range(32))
+        assert got == sum((j << 40) // (j + 1) if j % 3 else 1 for lane in lanes for j in lane)
 
 
 def test_results_do_not_depend_on_the_variant(gpu):

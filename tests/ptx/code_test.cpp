@@ -168,6 +168,23 @@ TEST_F(PtxCode, AStructIsReadWhereItLies) {
 TEST_F(PtxCode, AFloatsRegisterIsCutDownBeforeANarrowStore) {
   const Ptx ptx = generate("kernel void k(global short* a, float x) { *a = as_int(x + 1); }");
   EXPECT_EQ(ptx.count("cvt.u16.u32"), 1);
+  const Ptx generic =
+      generate("kernel void k(global ulong* a, float x) { *(short*)*a = as_int(x + 1); }");
+  EXPECT_EQ(generic.count("cvt.u16.u32"), 1);
+}
+
+TEST_F(PtxCode, ANarrowIndexKeepsItsConstant) {
+  const Ptx ptx = generate(R"(kernel void k(global int* a, int i) {
+    a[0] = a[(char)(i * 64 + 123)]; })");
+  EXPECT_EQ(ptx.count("+492]"), 0);
+}
+
+TEST_F(PtxCode, AWarpMeetsBeforeACollective) {
+  const auto of = [&](const std::string& call) {
+    return generate("kernel void k(global int* a) { if (a[get_local_id(0)]) *a = " + call + "; }");
+  };
+  EXPECT_EQ(of("sub_group_reduce_add(a[1])").count("bar.warp.sync"), 1);
+  EXPECT_EQ(of("get_sub_group_id()").count("bar.warp.sync"), 0);
 }
 
 } // namespace

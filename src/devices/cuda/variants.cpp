@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "abi/gpu_entry.h"
 #include "devices/cuda/cuda_kernel.h"
@@ -19,6 +20,7 @@ using runtime::Specialization;
 // Kernels are not timed, since that would slow every launch, so work-items stand for time.
 constexpr uint64_t large_items = 32768;
 constexpr uint64_t hot_items = 2 * large_items;
+constexpr uint64_t least_counted_items = 256; // Below this, starting the launch is what takes time.
 constexpr size_t max_profiles = 24;
 constexpr uint32_t max_fixed_bytes = 256;
 // With more than this, several work-items in a thread have not fitted its registers.
@@ -131,15 +133,18 @@ const Code& Variants::base_code(const abi::Variant& variant) {
   return code ? *code : base_code({});
 }
 
+// True at most once.
 bool Variants::deserves_variant(Profile& profile) {
-  return environment().specialization >= Specialization::Hot && !profile.is_hot.exchange(true) &&
-         runtime::has_compiler() && special_count_++ < runtime::max_hot_variants;
+  if (environment().specialization < Specialization::Hot || profile.is_hot.exchange(true))
+    return false;
+  return profile.is_special =
+             runtime::has_compiler() && special_count_++ < runtime::max_hot_variants;
 }
 
 // One launch alone never makes a profile hot.
 void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t items) {
   constexpr auto relaxed = std::memory_order_relaxed;
-  if (profile->is_hot.load(relaxed))
+  if (items < least_counted_items || profile->is_hot.load(relaxed))
     return;
   const uint64_t work = profile->work.load(relaxed) + std::min(items, large_items);
   profile->work.store(work, relaxed);
@@ -151,11 +156,14 @@ void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t it
 }
 
 void Variants::count_many_launches(Profile& profile, uint64_t items) {
-  if (items >= large_items && deserves_variant(profile))
+  if (profile.is_special || (items >= large_items && deserves_variant(profile)))
     specialize(profile);
 }
 
 void Variants::specialize(Profile& profile) const {
+  const std::scoped_lock lock(profile.compiling);
+  if (std::exchange(profile.has_compiled, true))
+    return;
   abi::Variant variant = profile.variant;
   std::unique_ptr<const Code> code = load(variant);
   if (code->footprint().items_per_thread != abi::Extent{1, 1, 1} &&
@@ -163,10 +171,13 @@ void Variants::specialize(Profile& profile) const {
     variant.items_per_thread = {1, 1, 1};
     code = load(variant);
   }
-  // Launches that were prepared earlier take it too, whatever their groups.
-  if (kernel().uses_groups && code->footprint().block[0] == 0 && profile.code != nullptr &&
-      code->max_threads() < profile.code.load()->max_threads())
-    return;
+  // Launches that were prepared earlier take it too, with their groups and local memory.
+  if (const Code* old = profile.code; old != nullptr) {
+    const bool takes_groups = code->footprint().block[0] != 0 || !kernel().uses_groups ||
+                              code->max_threads() >= old->max_threads();
+    if (!takes_groups || code->footprint().shared_bytes > old->footprint().shared_bytes)
+      return;
+  }
   profile.special = std::move(code);
   profile.code = profile.special.get();
 }

@@ -26,6 +26,9 @@ struct Profile {
 
   std::atomic<uint64_t> work; // Only a hint, so lost updates do no harm.
   std::atomic<bool> is_hot;
+  std::atomic<bool> is_special; // It has, or will get, a variant of its own.
+  std::mutex compiling;
+  bool has_compiled = false;
 };
 
 class Variants : public std::enable_shared_from_this<Variants> {

@@ -53,7 +53,7 @@ const Architecture* find_architecture(StringRef name) {
 // PTX lets a store take the low bits of a wider register. But if a floating-point instruction wrote
 // that register, NVIDIA's assembler (13.0) converts its value instead. So we cut it down first.
 std::string narrow_before_stores(StringRef text) {
-  const Regex store(R"(^(.st\.[a-z0-9.:]*\.[bu](8|16|32)[[:space:]]+\[.*\], )(.*)$)");
+  const Regex store(R"(^(.st[a-z0-9.:]*\.[bu](8|16|32)[[:space:]]+\[.*\], )(.*)$)");
   std::string result;
   for (const StringRef line : split(text, '\n')) {
     SmallVector<StringRef, 4> parts;

@@ -9,7 +9,6 @@
 
 #include "compiler/builtins/signature.h"
 #include "compiler/passes/ir.h"
-#include "compiler/passes/reach.h"
 
 namespace tenon::compiler::ptx {
 
@@ -223,13 +222,12 @@ Value* quotient(IRBuilder<>& b, Value* x, Value* y) {
 
 } // namespace
 
-void replace_math_calls(Function& kernel) {
-  const bool is_relaxed = has_relaxed_math(*kernel.getParent());
-  for (Function* function : ReachFinder().from({&kernel}).functions)
-    for (CallInst* call : all_of_kind<CallInst>(*function))
-      if (const Replacement* replacement = replacement_for(*call, is_relaxed))
-        replace_by_lane(*call, call->getArgOperand(0), call->getArgOperand(call->arg_size() - 1),
-                        replacement->generate);
+void replace_math_calls(Function& function) {
+  const bool is_relaxed = has_relaxed_math(*function.getParent());
+  for (CallInst* call : all_of_kind<CallInst>(function))
+    if (const Replacement* replacement = replacement_for(*call, is_relaxed))
+      replace_by_lane(*call, call->getArgOperand(0), call->getArgOperand(call->arg_size() - 1),
+                      replacement->generate);
 }
 
 void choose_approximations(Function& function) {

@@ -5,8 +5,8 @@
 
 namespace tenon::compiler::ptx {
 
-// Before lower_kernel: replaces the calls of some built-ins, in all that the kernel reaches.
-void replace_math_calls(llvm::Function& kernel);
+// Before lower_kernel: replaces the calls of some built-ins.
+void replace_math_calls(llvm::Function& function);
 
 // Gives each division and root the cheapest instruction that is as accurate as its `fpmath` asks.
 // It must come before a variant's arguments are fixed: only the source's own constants may be

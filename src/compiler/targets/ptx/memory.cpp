@@ -167,6 +167,14 @@ void raise_alignments(Function& function, Optimizer& optimizer) {
   }
 }
 
+void protect_signed_indices(Function& function) {
+  for (GetElementPtrInst* address : all_of_kind<GetElementPtrInst>(function))
+    if (any_of(address->indices(), [&](const Value* index) {
+          return !isa<Constant>(index) && !isKnownNonNegative(index, function.getDataLayout());
+        }))
+      address->setNoWrapFlags(GEPNoWrapFlags::none());
+}
+
 // Nothing outside the GPU shares memory with a running kernel, so no scope is wider than it.
 void lower_atomics(Function& function) {
   LLVMContext& context = function.getContext();

@@ -1,10 +1,12 @@
 // The GPU's pipeline, from a program's module to the PTX of one kernel.
 #include "compiler/targets/ptx/ptx_target.h"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/DebugInfo.h>
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/lower_kernel.h"
+#include "compiler/passes/reach.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/ptx/entry.h"
 #include "compiler/targets/ptx/interior.h"
@@ -43,8 +45,12 @@ public:
         optimizer_(machine.target()) {}
 
   void run(formats::GenerateReply& reply) {
-    if (Function* source = module_.getFunction(request_.kernel.name))
-      replace_math_calls(*source);
+    if (Function* source = module_.getFunction(request_.kernel.name)) {
+      for (Function* function : ReachFinder().from({source}).functions) {
+        replace_math_calls(*function);
+        gather_before_collectives(*function);
+      }
+    }
     Function* kernel = lower_kernel(module_, request_.kernel, request_.variant, {}, diagnostics_);
     if (kernel == nullptr)
       return;
@@ -72,8 +78,13 @@ public:
     finish(thread);
     after("finish");
 
-    for (Function& each : module_)
+    for (Function& each : module_) {
+      if (each.isDeclaration())
+        continue;
+      make_reducible(each);
+      protect_signed_indices(each);
       lower_atomics(each);
+    }
     reply.gpu_footprint = {
         mapping.items, mapping.block,
         build_entry(thread, mapping.block, machine_.architecture(), diagnostics_)};
@@ -88,6 +99,14 @@ private:
   template <class... Passes>
   void optimize(Function& function, Passes... passes) {
     optimizer_.run(function, join_items(',', StringRef(passes)...));
+  }
+
+  // NVIDIA's assembler (13.0) has miscompiled a loop with two entries.
+  void make_reducible(Function& function) {
+    ReversePostOrderTraversal<const Function*> order(&function);
+    if (containsIrreducibleCFG<const BasicBlock*>(
+            order, optimizer_.fresh_analyses().getResult<LoopAnalysis>(function)))
+      optimize(function, "lower-switch,fix-irreducible");
   }
 
   void simplify(Function& function) {

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "abi/gpu_entry.h"
@@ -209,6 +210,16 @@ SmallPtrSet<const BasicBlock*, 16> divergent_blocks(Thread& thread, ArrayRef<Cal
 }
 
 } // namespace
+
+void gather_before_collectives(Function& function) {
+  static const Regex collective("^_Z[0-9]+(sub|work)_group_(reduce_|scan_|all|any|broadcast[^_])");
+  for (CallInst* call : all_of_kind<CallInst>(function)) {
+    if (!collective.match(call->getCalledOperand()->getName()))
+      continue;
+    IRBuilder<> b(call);
+    b.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {b.getInt32(~0U)});
+  }
+}
 
 void lower_sub_groups(Thread& thread, unsigned architecture) {
   const auto calls = filter_to_vector(all_of_kind<CallInst>(thread.function()), [](CallInst* call) {
