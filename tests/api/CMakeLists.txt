@@ -16,11 +16,12 @@ add_subdirectory(fake_cuda)
 add_dependencies(test_api fake_cuda)
 function(fake_gpu_test name devices filter)
   add_test(NAME ${name} COMMAND test_api --gtest_also_run_disabled_tests --gtest_filter=${filter})
-  set(variables LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda TENON_SPECIALIZE=generic
+  set(variables LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda
       OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/libtenon.so TENON_DEVICES=${devices})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}")
 endfunction()
-fake_gpu_test(api_fake_gpu cuda,cpu Streams.*:Events.*:Gpu.*)
+fake_gpu_test(api_fake_gpu cuda,cpu Streams.*:Events.*:Gpu.*:CommandBuffers.*-*RecordedAllocation)
+fake_gpu_test(api_fake_gpu_fault cuda GpuFault.*)
 fake_gpu_test(api_fake_gpu_listing cpu,cuda GpuAlone.*)
 
 # The runtime that is linked into the tests looks for the compiler beside them.

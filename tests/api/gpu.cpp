@@ -55,6 +55,36 @@ TEST_F(Gpu, SharedMemoryHasOneAddressOnBothSides) {
   clSVMFree(context, shared);
 }
 
+TEST_F(Gpu, TakesTurnsWithTheCpuOnOneBuffer) {
+  std::array<cl_device_id, 2> both{device};
+  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &both[1], nullptr) != CL_SUCCESS)
+    GTEST_SKIP() << "the CPU is not listed";
+  context =
+      own(clCreateContext(nullptr, 2, both.data(), nullptr, nullptr, nullptr), clReleaseContext);
+  std::array<cl_command_queue, 2> queues{};
+  for (size_t i = 0; i < 2; ++i) {
+    device = both[i];
+    queue = queues[i] = new_queue(0);
+  }
+  cl_kernel kernel = new_kernel(step_source);
+  constexpr size_t size = 100'000;
+  cl_mem buffer = new_buffer(Ints(size, 1));
+  cl_event last = new_user_event();
+  cl_event gate = last;
+  cl_int expected = 1;
+  for (const cl_int turn : {0, 1, 1, 0, 0, 1, 0}) {
+    set(kernel, buffer, turn);
+    cl_event earlier = last;
+    ASSERT_OK(clEnqueueNDRangeKernel(queues[turn], kernel, 1, nullptr, &size, nullptr, 1, &earlier,
+                                     &last));
+    own(last, clReleaseEvent);
+    expected = 3 * expected + turn;
+  }
+  ASSERT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  ASSERT_OK(clWaitForEvents(1, &last));
+  EXPECT_TRUE(read(buffer) == Ints(size, expected));
+}
+
 TEST_F(Gpu, KernelsAreReplayedAsOneGraphThatIsUpdatedInPlace) {
   const Counter count = fake_counter();
   if (count == nullptr)

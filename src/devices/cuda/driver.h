@@ -23,7 +23,7 @@ using GraphHandle = struct CUgraph_st*;
 using NodeHandle = struct CUgraphNode_st*;
 using GraphExecHandle = struct CUgraphExec_st*;
 
-enum class Result : int { // NOLINT(performance-enum-size)
+enum class Result : int {
   Success = 0,
   InvalidValue = 1,
   OutOfMemory = 2,

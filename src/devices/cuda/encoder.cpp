@@ -92,11 +92,9 @@ void Encoder::encode_launch(const runtime::Dispatch& dispatch, ByteView argument
   static_cast<const GpuDispatch&>(dispatch).for_each_grid(argument_block, [&](const Grid& grid) {
     // CU_LAUNCH_PARAM_BUFFER_POINTER and CU_LAUNCH_PARAM_BUFFER_SIZE, with their values.
     size_t size = grid.parameters.size();
-    // NOLINTBEGIN(performance-no-int-to-ptr)
     std::array<void*, 5> extra{reinterpret_cast<void*>(1),
                                const_cast<uint8_t*>(grid.parameters.data()),
                                reinterpret_cast<void*>(2), &size, nullptr};
-    // NOLINTEND(performance-no-int-to-ptr)
     emit(KernelNode{grid.function, grid.blocks, grid.threads, grid.shared_bytes, nullptr,
                     size != 0 ? extra.data() : nullptr});
   });

@@ -19,6 +19,7 @@
 
 #include <sys/mman.h>
 
+#include "abi/gpu_entry.h"
 #include "devices/cuda/driver.h"
 
 using namespace tenon::devices::cuda;
@@ -166,11 +167,13 @@ Work work_of(const KernelNode& kernel) {
     return [] { state().fault = illegal_address; };
   insist(kernel.function->name == "step", "it knows no such kernel");
   struct Parameters {
-    Address x;
+    tenon::abi::GpuRange range;
+    alignas(tenon::abi::gpu_block_offset) Address x;
     uint32_t term;
   } parameters{};
-  std::memcpy(&parameters, kernel.extra[1], sizeof(Address) + sizeof(uint32_t));
-  return [parameters, count = size_t{kernel.grid[0]} * kernel.block[0]] {
+  std::memcpy(static_cast<void*>(&parameters), kernel.extra[1],
+              std::min(sizeof parameters, *static_cast<size_t*>(kernel.extra[3])));
+  return [parameters, count = parameters.range.global_size[0]] {
     auto* x = reinterpret_cast<uint32_t*>(reach(parameters.x, 4 * count));
     std::transform(x, x + count, x, [&](uint32_t old) { return 3 * old + parameters.term; });
   };
@@ -196,7 +199,7 @@ Result add_node(NodeHandle* node, GraphHandle graph, const NodeHandle* after, si
   insist(graph->nodes.size() == (count == 0 ? 0 : reinterpret_cast<size_t>(*after)),
          "its graphs must be chains");
   graph->nodes.push_back(std::move(work));
-  *node = reinterpret_cast<NodeHandle>(graph->nodes.size()); // NOLINT(performance-no-int-to-ptr)
+  *node = reinterpret_cast<NodeHandle>(graph->nodes.size());
   return ok;
 }
 
@@ -215,8 +218,7 @@ Result destroy(T* object) {
 
 } // namespace
 
-// NOLINTBEGIN(readability-identifier-naming, readability-named-parameter,
-// readability-non-const-parameter)
+// NOLINTBEGIN(readability-identifier-naming)
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -465,5 +467,4 @@ Result cuGraphExecDestroy(GraphExecHandle instance) {
 }
 }
 #pragma GCC visibility pop
-// NOLINTEND(readability-identifier-naming, readability-named-parameter,
-// readability-non-const-parameter)
+// NOLINTEND(readability-identifier-naming)
