@@ -16,7 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // A stream that never runs dry must still let go of its commands.
-constexpr uint32_t most_unfenced = 128;
+constexpr uint32_t most_unfenced = 1024;
+constexpr size_t most_undisturbed_flights = 4096;
 
 // The watcher spins for this long after a watched pipeline has called it, and then takes naps.
 constexpr uint64_t spin_ns = 500'000;
@@ -90,7 +91,7 @@ private:
     lock.unlock();
     for (const auto& known : all) {
       if (const auto pipeline = known.lock(); pipeline && pipeline->is_busy()) {
-        pipeline->poll();
+        pipeline->look_in();
         round.is_busy = true;
         round.is_watched |= pipeline->is_watched();
       }
@@ -139,6 +140,7 @@ std::shared_ptr<Task> Pipeline::issue(Event& event) {
     ++flight_count_;
   }
   issuing.unlock();
+  is_being_fed_.store(true, std::memory_order_relaxed);
   std::shared_ptr<Task> next = event.release_followers(outcome, point);
   if (auto& watcher = per_process<Watcher>(); event.is_watched_ || watcher.is_asleep())
     watcher.call();
@@ -169,6 +171,13 @@ cl_int Pipeline::give(Event& event) {
 
 void Pipeline::poll() {
   advance([this] { return stream_->poll(); });
+}
+
+// Asking would compete for locks with a thread that is busy enqueuing.
+void Pipeline::look_in() {
+  if (!is_being_fed_.exchange(false, std::memory_order_relaxed) || is_watched() ||
+      flight_count_ > most_undisturbed_flights)
+    poll();
 }
 
 void Pipeline::wait_for(uint64_t point) {

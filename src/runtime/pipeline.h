@@ -25,6 +25,7 @@ public:
   // These end the events that the device has done, in order, unless another thread is at it.
   void poll();
   void wait_for(uint64_t point);
+  void look_in(); // Polls unless that can wait.
 
   // These count the events that are watched.
   void watch();
@@ -47,6 +48,7 @@ private:
   std::unique_ptr<AsyncStream> stream_;
   std::atomic<size_t> flight_count_ = 0;
   std::atomic<size_t> watched_ = 0;
+  std::atomic<bool> is_being_fed_ = false; // Since the last look.
 
   // A command may call the application, and that may enqueue.
   std::recursive_mutex issue_mutex_;

@@ -30,6 +30,14 @@ CoreMask process_cores() {
   return mask;
 }
 
+sigset_t hosts_signals() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS})
+    sigdelset(&signals, fault); // The host's crash handler should see these.
+  return signals;
+}
+
 // The folders of this process's control group and its ancestors. An empty `controller` asks for
 // version 2's single tree.
 std::vector<std::string> control_groups(const std::string& controller) {
@@ -60,12 +68,17 @@ std::array<uint64_t, 2> read_limits(const std::string& path) {
 
 } // namespace
 
-void start_thread(const char* name, std::function<void()> body) {
-  sigset_t blocked;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS})
-    sigdelset(&blocked, fault); // The host's crash handler should see these.
+SignalBlock::SignalBlock() {
+  const sigset_t blocked = hosts_signals();
+  pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
+}
 
+SignalBlock::~SignalBlock() {
+  pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
+}
+
+void start_thread(const char* name, std::function<void()> body) {
+  const sigset_t blocked = hosts_signals();
   auto owned = std::make_unique<std::function<void()>>([name, body = std::move(body)] {
     pthread_setname_np(pthread_self(), name);
     const CoreMask mask = process_cores(); // The thread that started this one may be pinned.

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <csignal>
 #include <cstdint>
 #include <ctime>
 #include <deque>
@@ -42,6 +43,18 @@ T& per_process() {
 
 // Starts a detached thread that takes none of the host's signals. Throws if there is none to have.
 void start_thread(const char* name, std::function<void()> body);
+
+// Threads that a library starts while this lives take none of the host's signals either.
+class SignalBlock {
+public:
+  SignalBlock();
+  SignalBlock(const SignalBlock&) = delete;
+  SignalBlock& operator=(const SignalBlock&) = delete;
+  ~SignalBlock();
+
+private:
+  sigset_t previous_{};
+};
 
 // Sleeps while the word holds `value`; may also return early.
 void futex_wait(const std::atomic<int32_t>& word, int32_t value);

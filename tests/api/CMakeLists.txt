@@ -20,7 +20,7 @@ function(fake_gpu_test name devices filter)
       OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/libtenon.so TENON_DEVICES=${devices})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}")
 endfunction()
-fake_gpu_test(api_fake_gpu cuda,cpu Streams.*:Events.*:Gpu.*:CommandBuffers.*-*RecordedAllocation)
+fake_gpu_test(api_fake_gpu cuda,cpu Streams.*:Events.*:Gpu.*:CommandBuffers.*:Guest.Installs*:Guest.BothSides*-*RecordedAllocation)
 fake_gpu_test(api_fake_gpu_fault cuda GpuFault.*)
 fake_gpu_test(api_fake_gpu_listing cpu,cuda GpuAlone.*)
 

@@ -4,6 +4,7 @@
 
 #include "runtime/environment.h"
 #include "runtime/error.h"
+#include "runtime/process.h"
 
 namespace tenon::devices::cuda {
 namespace {
@@ -18,6 +19,7 @@ void find(void* library, Function& function, const char* symbol) {
 }
 
 bool load() {
+  const runtime::SignalBlock block;
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     return false;

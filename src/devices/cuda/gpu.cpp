@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "runtime/error.h"
+#include "runtime/process.h"
 
 namespace tenon::devices::cuda {
 namespace {
@@ -32,6 +33,7 @@ ContextHandle Gpu::context() {
     return known;
   const std::scoped_lock lock(mutex_);
   if (context_ == nullptr) {
+    const runtime::SignalBlock block;
     ContextHandle created = nullptr;
     check(driver().context_retain(&created, handle_), "create a context on the GPU");
     context_ = created;
@@ -54,9 +56,11 @@ Gpu::Scope::Scope(Gpu& gpu, std::nothrow_t /*tag*/) noexcept {
 void Gpu::Scope::enter(Gpu& gpu) {
   ContextHandle wanted = gpu.context();
   check(driver().context_current(&previous_), "use the GPU");
-  must_restore_ = previous_ != wanted;
-  if (must_restore_)
+  if (previous_ != wanted) {
     check(driver().context_set(wanted), "use the GPU");
+    // Switching costs every launch. CUDA's runtime would give a thread without one this very one.
+    must_restore_ = previous_ != nullptr || gpu.ordinal() != 0;
+  }
   is_entered_ = true;
 }
 
