@@ -161,7 +161,6 @@ std::vector<cl_name_version> extensions(const std::vector<std::string>& language
       name_version("cl_khr_create_command_queue", first),
       name_version("cl_khr_device_uuid", first),
       name_version("cl_khr_extended_versioning", first),
-      name_version("cl_khr_spirv_queries", first),
       name_version("cl_khr_suggested_local_work_size", first),
       name_version("cl_tenon_host_layout", first),
   };

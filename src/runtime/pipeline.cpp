@@ -46,6 +46,16 @@ public:
     alarm_.notify_one();
   }
 
+  std::vector<std::shared_ptr<Pipeline>> busy_pipelines() {
+    std::vector<std::shared_ptr<Pipeline>> all;
+    {
+      const std::scoped_lock lock(mutex_);
+      std::ranges::transform(pipelines_, std::back_inserter(all), &std::weak_ptr<Pipeline>::lock);
+    }
+    std::erase_if(all, [](const auto& pipeline) { return !pipeline || !pipeline->is_busy(); });
+    return all;
+  }
+
   bool is_asleep() const { return is_asleep_; }
 
 private:
@@ -82,42 +92,30 @@ private:
 
   Round poll_all() {
     Round round;
-    std::vector<std::weak_ptr<Pipeline>> all;
-    std::unique_lock lock(mutex_);
-    if (is_stopped_)
-      return round;
-    all = pipelines_;
-    is_polling_ = true;
-    lock.unlock();
-    for (const auto& known : all) {
-      if (const auto pipeline = known.lock(); pipeline && pipeline->is_busy()) {
+    const std::scoped_lock polling(polling_);
+    for (const auto& pipeline : busy_pipelines()) {
+      if (!is_exiting_ || pipeline->is_watched())
         pipeline->look_in();
-        round.is_busy = true;
-        round.is_watched |= pipeline->is_watched();
-      }
+      round.is_busy = true;
+      round.is_watched |= pipeline->is_watched();
     }
-    lock.lock();
-    is_polling_ = false;
-    polled_.notify_all();
     return round;
   }
 
-  // Not for ever: the exit may come from a callback that the watcher itself has called.
+  // Not for ever: the watcher may be in a callback that waits for the exiting thread.
   void stop() {
-    std::unique_lock lock(mutex_);
-    is_stopped_ = true;
-    polled_.wait_for(lock, 100ms, [this] { return !is_polling_; });
+    is_exiting_ = true;
+    const std::unique_lock polling(polling_, 100ms);
   }
 
   std::mutex mutex_;
   std::condition_variable alarm_;
-  std::condition_variable polled_;
+  std::recursive_timed_mutex polling_;
   std::vector<std::weak_ptr<Pipeline>> pipelines_;
   std::atomic<bool> is_asleep_ = false;
   bool has_started_ = false;
   bool is_called_ = false;
-  bool is_polling_ = false;
-  bool is_stopped_ = false;
+  std::atomic<bool> is_exiting_ = false; // Then it only serves those who wait.
 };
 
 } // namespace
@@ -184,6 +182,18 @@ void Pipeline::wait_for(uint64_t point) {
   advance([&] { return stream_->wait_for(point); });
 }
 
+void Pipeline::drain_all() {
+  for (const auto& pipeline : per_process<Watcher>().busy_pipelines()) {
+    std::unique_lock lock(pipeline->mutex_);
+    const uint64_t last = pipeline->flights_.empty() ? 0 : pipeline->flights_.back().point;
+    lock.unlock();
+    pipeline->wait_for(last);
+    lock.lock();
+    // Not for ever: it may be this thread that is retiring, in a callback.
+    pipeline->retired_.wait_for(lock, 1s, [&] { return !pipeline->is_retiring_; });
+  }
+}
+
 void Pipeline::watch() {
   ++watched_;
   per_process<Watcher>().call();
@@ -199,7 +209,7 @@ void Pipeline::advance(FunctionRef<uint64_t()> ask) {
     // Nobody knows which command it was, so all that have not been seen to end have failed.
     lock.lock();
     if (flights_.empty() || flights_.back().point <= reached_)
-      return;
+      return retire(lock);
     const std::shared_ptr<Event> witness = flights_.back().event;
     const cl_int code = current_error().code();
     for (Flight& flight : flights_)
@@ -228,6 +238,7 @@ void Pipeline::retire(std::unique_lock<std::mutex>& lock) {
     lock.lock();
   }
   is_retiring_ = false;
+  retired_.notify_all();
 }
 
 } // namespace tenon::runtime

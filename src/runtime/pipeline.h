@@ -6,6 +6,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -26,6 +27,8 @@ public:
   void poll();
   void wait_for(uint64_t point);
   void look_in(); // Polls unless that can wait.
+  // Ends all commands that any stream has been given, which frees what they hold.
+  static void drain_all();
 
   // These count the events that are watched.
   void watch();
@@ -56,6 +59,7 @@ private:
   uint32_t unfenced_ = 0;
 
   std::mutex mutex_;
+  std::condition_variable retired_;
   std::deque<Flight> flights_;
   uint64_t reached_ = 0;
   bool is_retiring_ = false;

@@ -1,4 +1,7 @@
 // Sub-devices, contexts with several devices, native kernels and what a device says of itself.
+#include <set>
+#include <sstream>
+
 #include <sched.h>
 
 #include "fixture.h"
@@ -207,6 +210,14 @@ TEST_F(Devices, OpenCl31HasItsOwnEntryInTheDispatchTable) {
   void* const* table = *reinterpret_cast<void* const* const*>(device);
   EXPECT_EQ(table[entries_of_3_0], clGetExtensionFunctionAddressForPlatform(
                                        platform, "clGetKernelSuggestedLocalWorkSizeKHR"));
+}
+
+TEST_F(Devices, NoExtensionIsListedTwice) {
+  std::istringstream names(info<std::string>(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS));
+  std::set<std::string> seen;
+  for (std::string name; names >> name;)
+    EXPECT_TRUE(seen.insert(name).second) << name;
+  EXPECT_TRUE(seen.contains("cl_khr_spirv_queries"));
 }
 
 TEST_F(Devices, PipesAndDeviceQueuesAreAbsent) {

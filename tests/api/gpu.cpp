@@ -43,6 +43,15 @@ TEST_F(Gpu, ExhaustedMemoryIsRefusedAndCanBeHadAgain) {
   }
 }
 
+TEST_F(Gpu, ReleasedBuffersThatCommandsStillHoldDoNotExhaustMemory) {
+  const auto size = info<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) * 3 / 4;
+  for (int round = 0; round < 10; ++round) {
+    cl_mem buffer = clCreateBuffer(context, 0, size, nullptr, nullptr);
+    EXPECT_OK(clEnqueueFillBuffer(queue, buffer, "abc", 4, 0, 4, 0, nullptr, nullptr));
+    ASSERT_OK(clReleaseMemObject(buffer));
+  }
+}
+
 TEST_F(Gpu, SharedMemoryHasOneAddressOnBothSides) {
   auto* shared = static_cast<cl_int*>(clSVMAlloc(context, CL_MEM_READ_WRITE, 8, 0));
   ASSERT_NE(shared, nullptr);
@@ -152,6 +161,8 @@ TEST_F(GpuFault, DISABLED_FailsItsCommandsWithAReason) {
   cl_int value = 0;
   EXPECT_EQ(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &value, 0, nullptr, nullptr),
             CL_OUT_OF_RESOURCES);
+  ASSERT_OK(clEnqueueBarrier(queue)); // It gives the GPU nothing to do, and must still end.
+  EXPECT_OK(clFinish(queue));
 }
 
 } // namespace

@@ -184,7 +184,7 @@ TEST(Code, AKernelWithALargeFrameStaysOffTheCallersStack) {
   const tenon::Bytes instructions{0xc6, 0x84, 0x24, 0x00, 0x00, 0x00, 0xfc, 0x01,
                                   0x48, 0x8b, 0x07, 0x48, 0x89, 0x20, 0xc3};
   const Image image{{{instructions, 16, Access::ReadExecute}}, {{"k", 0}}, {}};
-  const tenon::devices::cpu::Code code(image, {.stack_bytes = 0x4000000}, "k");
+  const tenon::devices::cpu::Code code(image, {.stack_bytes = 0x4000000}, {.name = "k"});
   intptr_t kernels_stack = 0;
   const auto block = std::bit_cast<std::array<uint8_t, 8>>(&kernels_stack);
   code.enter(block, {}, 0, [](const auto& run_groups) { run_groups(0, 1); });

@@ -20,7 +20,7 @@ def test_a_hit_does_not_start_the_compiler(host, cache):
     [
         {"options": "-DVALUE=3+4"},
         {"TENON_WIDTH": 1},
-        {"TENON_CPU": "x86-64-v2"},
+        pytest.param({"TENON_CPU": "x86-64-v2"}, marks=pytest.mark.cpu),
         {"TENON_CHECK": 1},
         {"TENON_CACHE": 0},
     ],

@@ -38,6 +38,7 @@ def test_a_binary_does_not_start_the_compiler(host, tmp_path):
     assert not check_sample(host, tmp_path / "k.bin", 5, TENON_CACHE=0).compiled
 
 
+@pytest.mark.cpu
 @pytest.mark.parametrize("binary", sorted(SAMPLES.glob("*.bin")), ids=lambda path: path.stem)
 def test_stored_binaries_still_run(host, alone, binary):
     check_sample(host, binary, 5)

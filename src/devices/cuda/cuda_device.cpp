@@ -9,6 +9,7 @@
 #include "devices/cuda/stream.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
+#include "runtime/pipeline.h"
 #include "runtime/thread_pool.h"
 
 namespace tenon::devices::cuda {
@@ -84,8 +85,10 @@ public:
 
   std::unique_ptr<runtime::Graph> create_graph() override { return cuda::create_graph(gpu_); }
 
-  std::unique_ptr<Memory> allocate(uint64_t size) override { return own_.allocate(size); }
-  std::unique_ptr<Memory> allocate_host(uint64_t size) override { return pinned_.allocate(size); }
+  std::unique_ptr<Memory> allocate(uint64_t size) override { return allocate_in(own_, size); }
+  std::unique_ptr<Memory> allocate_host(uint64_t size) override {
+    return allocate_in(pinned_, size);
+  }
 
   std::unique_ptr<Memory> allocate_sparse(uint64_t size) override {
     auto memory = allocate(size);
@@ -94,7 +97,7 @@ public:
   }
 
   std::unique_ptr<Memory> allocate_shared(uint64_t size) override {
-    return (gpu_.attribute(Attribute::HasVirtualMemory) != 0 ? twins_ : pinned_).allocate(size);
+    return allocate_in(gpu_.attribute(Attribute::HasVirtualMemory) != 0 ? twins_ : pinned_, size);
   }
 
   void copy(const runtime::Box& to, const runtime::Box& from, const abi::Extent& size) override {
@@ -119,6 +122,20 @@ public:
   }
 
 private:
+  // What the application has released may still be held by commands, or kept as a spare.
+  std::unique_ptr<Memory> allocate_in(Heap& heap, uint64_t size) {
+    try {
+      return heap.allocate(size);
+    } catch (const runtime::Error& error) {
+      if (error.code() != CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        throw;
+    }
+    runtime::Pipeline::drain_all();
+    for (Heap* each : {&own_, &pinned_, &twins_})
+      each->free_spares();
+    return heap.allocate(size);
+  }
+
   // On a stream that has nothing else to do.
   void do_now(runtime::FunctionRef<void(Stream&)> give) {
     const Gpu::Scope scope(gpu_);

@@ -15,7 +15,7 @@ namespace {
 // A GPU's large page.
 constexpr uint64_t slab_bytes = uint64_t{2} << 20;
 constexpr uint64_t smallest_piece = 256;
-constexpr uint64_t largest_piece = slab_bytes / 4;
+constexpr uint64_t largest_piece = slab_bytes / 2;
 constexpr unsigned portable_and_mapped = 3;
 
 class AddressMap {
@@ -193,21 +193,17 @@ std::shared_ptr<Heap::Block> Heap::take_block(uint64_t size) {
     spare_bytes_ -= size;
     return block;
   }
-  const bool has_spares = !spares_.empty();
   lock.unlock();
-  try {
-    auto block = std::make_shared<Block>(gpu_, space_, size);
-    block->allocate();
-    return block;
-  } catch (const runtime::Error& error) {
-    if (!has_spares || error.code() != CL_MEM_OBJECT_ALLOCATION_FAILURE)
-      throw;
-  }
-  lock.lock();
-  spares_.clear();
+  auto block = std::make_shared<Block>(gpu_, space_, size);
+  block->allocate();
+  return block;
+}
+
+void Heap::free_spares() {
+  std::list<std::shared_ptr<Block>> dropped; // They are freed without the lock.
+  const std::scoped_lock lock(blocks_mutex_);
+  dropped.swap(spares_);
   spare_bytes_ = 0;
-  lock.unlock();
-  return take_block(size);
 }
 
 void Heap::keep_block(std::shared_ptr<Block> block) {

@@ -30,6 +30,7 @@ public:
       : gpu_(gpu), space_(space), most_spare_bytes_(most_spare_bytes) {}
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size);
+  void free_spares();
 
 private:
   class Block;
