@@ -539,3 +539,15 @@ def test_work_items_can_wait_for_a_lock(device, acquire, group):
     words = np.zeros(4, np.int32)
     device.run(source, (64,), (group,), words)
     assert words[3] == sum(range(64))
+
+
+@pytest.mark.cpu
+def test_idle_lanes_do_not_outweigh_nans(device):
+    source = """
+        kernel void k(global float2 *x) {
+            float v = x[get_local_id(0)].x;
+            x[get_local_id(0)] = (float2)(sub_group_reduce_max(v), sub_group_scan_inclusive_min(v));
+        }"""
+    values = np.full((4, 2), np.nan, np.float32)
+    device.run(device.kernel(source, "-cl-std=CL3.0"), (4,), (4,), values)
+    assert np.isnan(values).all()

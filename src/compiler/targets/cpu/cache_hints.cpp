@@ -125,6 +125,10 @@ bool add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
 }
 
 void mark_streamed_stores(const ShapeAnalysis& region) {
+  // Even a releasing store would overtake them.
+  if (any_of(instructions(region.function()),
+             [](const Instruction& each) { return each.isAtomic() || each.isVolatile(); }))
+    return;
   SmallPtrSet<const Value*, 8> read;
   for (const Instruction& access : instructions(region.function()))
     if (const Value* pointer = accessed_pointer(access);

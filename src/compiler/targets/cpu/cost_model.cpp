@@ -218,8 +218,9 @@ bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
     const unsigned depth = loops.getLoopDepth(instruction.getParent());
     const double runs = std::pow(assumed_trips, depth);
     // Within a loop, one work-item's instructions mostly wait for each other. Outside, its index
-    // arithmetic runs beside the vector units' work.
-    const double weight_outside = type->isIntegerTy() && pointer == nullptr ? 0.25 : 1;
+    // arithmetic and wide loads run beside the vector units' work.
+    const double weight_outside =
+        type->isIntegerTy() || (isa<LoadInst>(instruction) && bits >= 128) ? 0.5 : 1;
     own += runs * (depth != 0 ? 2 : weight_outside) *
            static_cast<double>(divide_up(bits, uint64_t{32} * unit.lanes));
     if (pointer != nullptr && type->isVectorTy() && !isa<AllocaInst>(getUnderlyingObject(pointer)))

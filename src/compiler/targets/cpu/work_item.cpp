@@ -14,8 +14,6 @@ namespace {
 constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
 constexpr auto constant_space = static_cast<unsigned>(abi::AddressSpace::Constant);
 
-constexpr uint64_t max_fused_items = 4;
-
 struct Parameter {
   Type* type;
   StringRef name;
@@ -194,42 +192,7 @@ void drop_private_volatile(Instruction& access) {
     store->setVolatile(false);
 }
 
-bool needs_whole_groups(const Function& kernel, const abi::KernelAbi& abi) {
-  return abi.local_bytes != 0 ||
-         is_contained(map_range(abi.arguments, [](const abi::Argument& each) { return each.kind; }),
-                      abi::ArgumentKind::Local) ||
-         any_of(instructions(kernel), [](const Instruction& instruction) {
-           return primitive_called_by(instruction) == Primitive::Barrier;
-         });
-}
-
-bool is_sub_group_query(std::optional<SubGroupPrimitive> primitive) {
-  return primitive == SubGroupPrimitive::Id || primitive == SubGroupPrimitive::Lane;
-}
-
 } // namespace
-
-bool needs_lock_step(const Function& function) {
-  return any_of(instructions(function), [](const Instruction& instruction) {
-    const std::optional<SubGroupPrimitive> primitive = sub_group_primitive_called_by(instruction);
-    return primitive && !is_sub_group_query(primitive);
-  });
-}
-
-GroupLayout GroupLayout::of(const Function& kernel, const abi::KernelAbi& abi,
-                            const abi::Variant& variant) {
-  GroupLayout group{variant.group_size};
-  if (abi.required_group_size && abi.uses_groups &&
-      (!abi.allows_non_uniform_groups || abi.required_group_size == abi::Extent{1, 1, 1}))
-    group.size = *abi.required_group_size;
-  group.lock_step = needs_lock_step(kernel) ? abi.sub_group_size : 0;
-  group.is_fused = group.is_known() && group.items() <= max_fused_items && variant.is_long[0] &&
-                   group.lock_step == 0 && !needs_whole_groups(kernel, abi);
-  const bool has_short_rows =
-      group.is_known() && group.size[0] < 4 && group.items() > group.size[0];
-  group.is_flat = group.lock_step != 0 || (has_short_rows && !group.is_fused);
-  return group;
-}
 
 Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi::Variant& variant,
                          const GroupLayout& group) {
@@ -256,7 +219,7 @@ Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi:
     Value* answer = nullptr;
     if (primitive && primitive != Primitive::Barrier)
       answer = queries.answer(*primitive, cast<CallInst>(instruction));
-    else if (of_sub_group && is_sub_group_query(of_sub_group))
+    else if (of_sub_group && *of_sub_group <= SubGroupPrimitive::Lane)
       answer = queries.answer(*of_sub_group, cast<CallInst>(instruction), abi.sub_group_size);
     else if (of_sub_group == SubGroupPrimitive::Reduce &&
              cast<ConstantInt>(instruction.getOperand(2))->uge(abi.sub_group_size))

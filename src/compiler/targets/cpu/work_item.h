@@ -6,6 +6,7 @@
 #include "abi/kernel_abi.h"
 #include "abi/variant.h"
 #include "compiler/diagnostics.h"
+#include "compiler/targets/cpu/group_layout.h"
 
 namespace tenon::compiler::cpu {
 
@@ -38,32 +39,6 @@ inline llvm::Argument* implicit(const llvm::Function& item, Implicit which,
                                 unsigned dimension = 0) {
   return item.getArg(implicit_index(item, which, dimension));
 }
-
-// How a group's work-items are lined up in rows, along which lanes run.
-struct GroupLayout {
-  abi::Extent size{};   // Zeros where it is only known at launch.
-  bool is_flat = false; // The whole group is one row: for sub-groups, or as rows would be short.
-  bool is_fused =
-      false; // Groups are tiny and independent, so a row runs on through its neighbours.
-  unsigned lock_step = 0; // The sub-group size, if a sub-group's work-items must run together.
-
-  unsigned lane_dimension = 0; // Rows run along this one.
-
-  static GroupLayout of(const llvm::Function& kernel, const abi::KernelAbi& abi,
-                        const abi::Variant& variant);
-
-  bool is_known() const { return size[0] != 0; }
-  uint64_t items() const { return size[0] * size[1] * size[2]; }
-  // 0 where it is only known at launch.
-  uint64_t row_length() const {
-    if (is_fused)
-      return 0;
-    return is_flat ? items() : size[lane_dimension];
-  }
-};
-
-// Whether the work-items of a sub-group exchange values in it, or wait for each other.
-bool needs_lock_step(const llvm::Function& function);
 
 // Replaces the lowered kernel. Of the primitives, only barriers and those that need lock-step are
 // left, and the variant's assumptions are built in. A struct parameter now points into the argument

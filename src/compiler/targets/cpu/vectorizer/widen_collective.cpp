@@ -53,8 +53,11 @@ public:
     Type* type = source.getType();
     identity_ = operation ? identity_of(*operation, type)
                           : ConstantExpr::getBinOpIdentity(multiplication_of(type), type);
+    // An infinity would beat a NaN.
+    const bool is_extreme = operation == AtomicRMWInst::FMin || operation == AtomicRMWInst::FMax;
+    filler_ = is_extreme ? ConstantFP::getNaN(type) : identity_;
     for (const auto [part, value] : enumerate(values_))
-      value = b_.CreateSelect(b_.mask_part(mask, part), value, b_.splat(identity_));
+      value = b_.CreateSelect(b_.mask_part(mask, part), value, b_.splat(filler_));
   }
 
   // Every lane gets the result of its cluster.
@@ -73,7 +76,7 @@ public:
   Value* total() { return b_.CreateExtractElement(reduce(b_.width().total()).front(), 0UL); }
 
   Parts scan(bool inclusive) {
-    Value* earlier = identity_;
+    Value* earlier = inclusive ? filler_ : identity_;
     Parts result;
     for (Value* sums : values_) {
       for (int distance = 1; distance < lanes_; distance *= 2)
@@ -95,7 +98,7 @@ private:
   }
 
   Value* shift_up(Value* vector, int distance) {
-    return b_.CreateShuffleVector(b_.splat(identity_), vector,
+    return b_.CreateShuffleVector(b_.splat(filler_), vector,
                                   to_vector(seq(lanes_ - distance, (2 * lanes_) - distance)));
   }
 
@@ -103,7 +106,8 @@ private:
   std::optional<Operation> operation_;
   int lanes_;
   Parts values_;
-  Constant* identity_;
+  Constant* identity_; // What an exclusive scan starts with.
+  Constant* filler_;   // What changes no other value.
 };
 
 uint64_t constant_operand(const Instruction& call, unsigned index) {
