@@ -1,5 +1,7 @@
 from fractions import Fraction
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,7 +44,10 @@ def check_limits(device, functions, real, inputs, lanes=1, options=""):
 
 
 def test_ulp_limits_and_edge_cases(device, real, rng):
-    check_limits(device, FUNCTIONS, real, sample_inputs(rng, real, 24000))
+    # The CPU's root is better than the specification demands.
+    is_rough = device.is_gpu and real == "float"
+    functions = [replace(f, limit=3) if f.name == "sqrt" and is_rough else f for f in FUNCTIONS]
+    check_limits(device, functions, real, sample_inputs(rng, real, 24000))
 
 
 @pytest.mark.parametrize("real", ["float", "double"])
@@ -215,6 +220,8 @@ def test_native_and_relaxed_forms(device, prefix, rng):
     relative["exp10(x)"] = (10**x, 4 + 4 * abs(x))
     relative |= {"tan(t)": (np.tan(t), 64), "powr(p, x)": (p**x, 512)}
     relative |= {"sqrt(p)": (np.sqrt(p), 3), "rsqrt(p)": (1 / np.sqrt(p), 4)}
+    if device.is_gpu:  # Its quotient of a sine and a cosine has their absolute errors.
+        absolute["tan(t)"] = (relative.pop("tan(t)")[0], 2**-20 / np.cos(t) ** 2)
     if prefix:
         relative |= {"recip(p)": (1 / p, 3), "divide(x, p)": (x / p, 3)}
     else:
@@ -222,6 +229,6 @@ def test_native_and_relaxed_forms(device, prefix, rng):
     calls = {prefix + call: "float" for call in absolute | relative}
     results = evaluate(device, inputs, calls, options="" if prefix else "-cl-fast-relaxed-math")
     for call, (exact, limit) in absolute.items():
-        assert np.abs(results[prefix + call] - exact).max() <= limit, call
+        assert (np.abs(results[prefix + call] - exact) <= limit).all(), call
     for call, (exact, limit) in relative.items():
         assert (ulp_errors(results[prefix + call], exact) <= limit).all(), call

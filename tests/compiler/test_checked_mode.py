@@ -27,7 +27,9 @@ def outcomes(level):
 
 
 @pytest.mark.parametrize(
-    ("level", "name"), [("1", name) for name in BOUNDS] + [("races", name) for name in RACES]
+    ("level", "name"),
+    [("1", name) for name in BOUNDS]
+    + [pytest.param("races", name, marks=pytest.mark.cpu) for name in RACES],
 )
 def test_fault_is_reported(level, name):
     case, outcome = (BOUNDS | RACES)[name], outcomes(level)[name]

@@ -47,12 +47,15 @@ HELPER real4 direction(real4 v) {
 }
 
 #define DEFINE_GEOMETRY(vector)                                                                    \
-  EXPORT real length(vector v) {                                                                   \
+  HELPER real magnitude(vector v, bool is_rough) {                                                 \
     const real sum = sum_of_squares(v);                                                            \
-    real result = rough_sqrt(sum);                                                                 \
+    real result = is_rough ? rough_sqrt(sum) : sqrt(sum);                                          \
     if (unlikely(is_unsafe(sum)))                                                                  \
       result = sqrt(sum_of_squares(v * rescue(sum))) * undo_rescue(sum);                           \
     return result;                                                                                 \
+  }                                                                                                \
+  EXPORT real length(vector v) {                                                                   \
+    return magnitude(v, true);                                                                     \
   }                                                                                                \
   EXPORT vector normalize(vector v) {                                                              \
     real sum = sum_of_squares(v);                                                                  \
@@ -72,7 +75,8 @@ EXPORT real normalize(real x) {
   return fabs(x) > 0 ? copysign(REAL(1), x) : x;
 }
 
+// Beside a zero it must be exact, which a rough root is not.
 EXPORT real hypot(real x, real y) {
-  const real result = length((real2)(x, y));
+  const real result = magnitude((real2)(x, y), false);
   return is_infinite(x) || is_infinite(y) ? INFINITY : result;
 }
