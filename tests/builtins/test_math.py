@@ -1,6 +1,5 @@
-from fractions import Fraction
-
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
