@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+import os
 import re
 import signal
 import statistics
@@ -14,6 +16,7 @@ from functools import partial
 
 from outcome import Failure
 
+HASHCAT_OUT_OF_TIME = 4
 OPENCV_FILTERS = ("gaussian", "sobel", "median", "bilateral", "erode")
 
 
@@ -23,7 +26,7 @@ class Driver:
     seconds: float
     timeout: float
 
-    def output_of(self, *command: str) -> str:
+    def output_of(self, *command: str, status: int = 0) -> str:
         try:
             result = subprocess.run(
                 command,
@@ -41,7 +44,7 @@ class Driver:
         last_lines = "\n".join((result.stdout + result.stderr).strip().splitlines()[-8:])
         if result.returncode < 0:
             raise Failure("crash", f"{signal.strsignal(-result.returncode)}\n{last_lines}")
-        if result.returncode > 0:
+        if result.returncode != status:
             raise Failure("error", last_lines)
         return result.stdout
 
@@ -54,13 +57,22 @@ def library(module: str, job: str, driver: Driver) -> list[float]:
     return reply["samples"]
 
 
-def hashcat(mode: int, hashes: float, driver: Driver) -> list[float]:
-    """The time for so many hashes, at the rate of its benchmark, which starts with a self-test."""
-    output = driver.output_of("hashcat", "--benchmark", "--machine-readable", "-m", str(mode))
-    rate = re.search(rf"^\d+:{mode}:.*:([1-9]\d*)$", output, re.MULTILINE)
-    if not rate:
-        raise Failure("wrong" if "self-test failed" in output else "error", output)
-    return [hashes / int(rate[1])]
+def hashcat(mode: int, target: str, hashes: float, driver: Driver) -> list[float]:
+    """The time for so many hashes, in a search that starts with a self-test and finds nothing.
+
+    `hashcat -b` would time a single batch, and with it any code that is generated on first use.
+    """
+    command = ["hashcat", "-m", str(mode), "-a", "3", "-O", "-w", "3", target, "?b" * 7]
+    command += ["--potfile-disable", "--restore-disable", "--logfile-disable", "--hwmon-disable"]
+    command += ["--status", "--machine-readable", "--session", f"race{os.getpid()}"]
+    for seconds in (driver.seconds, 3 * driver.seconds):  # The first run fills the caches.
+        runtime = f"--runtime={math.ceil(seconds)}"
+        output = driver.output_of(*command, runtime, status=HASHCAT_OUT_OF_TIME)
+        if "self-test failed" in output:
+            raise Failure("wrong", "hashcat's self-test failed")
+    if not (speeds := re.findall(r"\tSPEED\t([1-9]\d*)\t1000\t", output)):
+        raise Failure("error", output)
+    return [hashes / int(speeds[-1])]
 
 
 def clpeak(test: str, driver: Driver) -> list[float]:
@@ -75,9 +87,9 @@ def clpeak(test: str, driver: Driver) -> list[float]:
 ROWS: dict[str, Callable[[Driver], list[float]]] = {
     "clblast_sgemm": partial(library, "clblast", "sgemm"),
     "clblast_sgemv": partial(library, "clblast", "sgemv"),
-    "hashcat_md5": partial(hashcat, 0, 1e7),
-    "hashcat_sha256": partial(hashcat, 1400, 1e7),
-    "hashcat_bcrypt": partial(hashcat, 3200, 100),
+    "hashcat_md5": partial(hashcat, 0, "1a" * 16, 1e7),
+    "hashcat_sha256": partial(hashcat, 1400, "1a" * 32, 1e7),
+    "hashcat_bcrypt": partial(hashcat, 3200, "$2a$05$" + "e" * 53, 100),
     **{f"opencv_{name}": partial(library, "opencv", name) for name in OPENCV_FILTERS},
     "tinygrad_convnet": partial(library, "convnet", "convnet"),
     "clpeak_bandwidth": partial(clpeak, "global-bandwidth"),
