@@ -17,6 +17,12 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build")).absolute()
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--whole-suites", action="store_true", help="run all of piglit and CLBlast, not a sample"
+    )
+
+
 def pytest_configure(config):
     # The loader reads its variable once, so this comes before any test module is imported.
     cache = tempfile.TemporaryDirectory(prefix="tenon-tests-")
