@@ -44,7 +44,7 @@ std::vector<Counterpart> counterparts(const formats::Features& features) {
       {"cl_khr_subgroup_shuffle_relative", {GroupNonUniformShuffleRelative}},
       {"cl_khr_subgroup_rotate", {GroupNonUniformRotateKHR}, "SPV_KHR_subgroup_rotate"},
       {"cl_intel_spirv_subgroups",
-       {SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL},
+       {SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL},
        "SPV_INTEL_subgroups"},
       {"cl_khr_extended_bit_ops", {BitInstructions}, "SPV_KHR_bit_instructions"},
       {"cl_khr_integer_dot_product",
