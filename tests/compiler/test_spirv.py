@@ -362,6 +362,14 @@ def test_kernel_does_what_its_source_does(device, name, options):
     assert (got != x).any()
 
 
+@pytest.mark.parametrize("options", ["-O0", "-O2"])
+def test_printf(device, capfd, options):
+    source = r"""kernel void k(global int* x) { printf("%d %s %v2hld\n", *x, "and", (int2)*x); }"""
+    built = program(device, from_source(source, options))
+    device.run(built.k, (1,), None, np.array([42], np.int32))
+    assert capfd.readouterr().out == "42 and 42,42\n"
+
+
 def test_images_are_those_of_the_source(device):
     source = """kernel void k(global float4* out, read_only image2d_t in, sampler_t given,
                               write_only image2d_t bytes) {

@@ -4,6 +4,7 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/bit.h>
 #include <spirv-tools/libspirv.hpp>
+#include <spirv/unified1/OpenCL.std.h>
 
 namespace tenon::compiler::spirv {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 // The OpenCL environments of SPIRV-Tools stop at SPIR-V 1.2, and know few extensions.
 constexpr spv_target_env environment = SPV_ENV_UNIVERSAL_1_6;
 constexpr size_t header_words = 5;
+
+using Words = llvm::SmallVector<uint32_t, 4>;
 
 std::vector<uint32_t> words_of(ByteView code) {
   require(code.size() <= max_module_bytes,
@@ -48,27 +51,53 @@ bool is_debug_set(llvm::StringRef name) {
   return name.starts_with("NonSemantic.") || name == "OpenCL.DebugInfo.100" || name == "DebugInfo";
 }
 
+// Copies a module, but for the operations that `replace` gives other words for, or none.
+template <class Replace>
+std::vector<uint32_t> edited(const std::vector<uint32_t>& words, const Replace& replace) {
+  std::vector<uint32_t> copy(words.begin(), words.begin() + header_words);
+  const uint32_t* start = words.data() + header_words;
+  for (const Operation& op : split(words)) {
+    if (const std::optional<Words> replacement = replace(op))
+      llvm::append_range(copy, *replacement);
+    else
+      copy.insert(copy.end(), start, op.end());
+    start = op.end();
+  }
+  return copy;
+}
+
+Words encoded(Op opcode, Words operands) {
+  const uint32_t length = operands.size() + 1;
+  operands.insert(operands.begin(), length << spv::WordCountShift | llvm::to_underlying(opcode));
+  return operands;
+}
+
 // Takes out two things that compilers write and validators refuse, neither of which changes code:
 // debug instructions, and LLVM's OpConstantNull for the index of a struct's first member.
 std::vector<uint32_t> tidied(const std::vector<uint32_t>& words) {
-  std::vector<uint32_t> tidy(words.begin(), words.begin() + header_words);
   llvm::DenseSet<uint64_t> debug_sets;
   llvm::DenseSet<uint64_t> index_types;
-  const uint32_t* start = &words[header_words];
-  for (const Operation& op : split(words)) {
+  return edited(words, [&](const Operation& op) -> std::optional<Words> {
     if (op.opcode == Op::OpExtInstImport && is_debug_set(op.text(0)))
       debug_sets.insert(op.result);
     if (op.opcode == Op::OpTypeInt && op[0] == 32)
       index_types.insert(op.result);
-
     if (op.opcode == Op::OpConstantNull && index_types.contains(op.type))
-      llvm::append_values(tidy, 4U << spv::WordCountShift | llvm::to_underlying(Op::OpConstant),
-                          op.type, op.result, 0U);
-    else if (op.opcode != Op::OpExtInst || !debug_sets.contains(op[0]))
-      tidy.insert(tidy.end(), start, op.end());
-    start = op.end();
-  }
-  return tidy;
+      return encoded(Op::OpConstant, {op.type, op.result, 0});
+    if (op.opcode == Op::OpExtInst && debug_sets.contains(op[0]))
+      return Words();
+    return std::nullopt;
+  });
+}
+
+// LLVM's format points to an array of characters, and older validators want a pointer to the first.
+// We check printf's operands ourselves.
+std::vector<uint32_t> without_printf(const std::vector<uint32_t>& words) {
+  return edited(words, [](const Operation& op) -> std::optional<Words> {
+    if (op.opcode == Op::OpExtInst && op[1] == OpenCLLIB::Printf)
+      return encoded(Op::OpUndef, {op.type, op.result});
+    return std::nullopt;
+  });
 }
 
 void validate(const std::vector<uint32_t>& words) {
@@ -91,7 +120,7 @@ std::string Operation::spelling() const {
 }
 
 Binary::Binary(ByteView code) : words_(tidied(words_of(code))), operations_(split(words_)) {
-  validate(words_);
+  validate(without_printf(words_));
   for (const Operation& operation : operations_)
     note(operation);
 }
