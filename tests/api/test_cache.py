@@ -19,7 +19,7 @@ def test_a_hit_does_not_start_the_compiler(host, cache):
     "change",
     [
         {"options": "-DVALUE=3+4"},
-        {"TENON_WIDTH": 1},
+        pytest.param({"TENON_WIDTH": 1}, marks=pytest.mark.cpu),
         pytest.param({"TENON_CPU": "x86-64-v2"}, marks=pytest.mark.cpu),
         {"TENON_CHECK": 1},
         {"TENON_CACHE": 0},
