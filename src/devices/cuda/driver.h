@@ -13,6 +13,7 @@
 namespace tenon::devices::cuda {
 
 using Address = uint8_t*; // CUdeviceptr: the same 64 bits, passed the same way.
+// NOLINTBEGIN(readability-identifier-naming): the toolkit's names.
 using ContextHandle = struct CUctx_st*;
 using ModuleHandle = struct CUmod_st*;
 using FunctionHandle = struct CUfunc_st*;
@@ -22,6 +23,7 @@ using LinkHandle = struct CUlinkState_st*;
 using GraphHandle = struct CUgraph_st*;
 using NodeHandle = struct CUgraphNode_st*;
 using GraphExecHandle = struct CUgraphExec_st*;
+// NOLINTEND(readability-identifier-naming)
 
 enum class Result : int {
   Success = 0,

@@ -205,7 +205,7 @@ Result add_node(NodeHandle* node, GraphHandle graph, const NodeHandle* after, si
 
 template <class T, class Value>
 Result answer(T* place, Value value) {
-  *place = value;
+  *place = std::move(value);
   return ok;
 }
 
