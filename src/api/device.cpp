@@ -102,7 +102,9 @@ std::vector<Number> numbers(const DeviceInfo& info) {
           std::min<uint64_t>(info.max_allocation_bytes, 16 << 20)),
       u32(CL_DEVICE_MAX_CONSTANT_ARGS, 64),
       size(CL_DEVICE_MAX_PARAMETER_SIZE, info.max_argument_bytes),
-      size(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, info.max_allocation_bytes),
+      // Programs declare this much just because they may. Larger variables build too.
+      size(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE,
+           std::min<uint64_t>(info.max_allocation_bytes, 64 << 20)),
       size(CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, info.max_allocation_bytes),
       u32(CL_DEVICE_LOCAL_MEM_TYPE, info.is_host ? CL_GLOBAL : CL_LOCAL),
       u64(CL_DEVICE_LOCAL_MEM_SIZE, info.local_bytes),
