@@ -364,7 +364,7 @@ def main() -> int:
     add("--seeds", type=int, default=600, help="how many random kernels")
 
     args = parser.parse_args()
-    return args.function(args)
+    return int(args.function(args))
 
 
 if __name__ == "__main__":

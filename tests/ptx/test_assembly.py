@@ -28,7 +28,7 @@ def sources_in(file):
 
 @pytest.fixture
 def assemble(build_folder, tmp_path):
-    """Returns False for a source that is no whole, valid program: a template, or a planted error."""
+    """Returns False for a source that does not build: a template, or a planted error."""
 
     def run(source, name="k", architecture="sm_90"):
         file = tmp_path / f"{name}.cl"

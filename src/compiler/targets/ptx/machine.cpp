@@ -125,15 +125,9 @@ void Machine::adopt(Module& module, const abi::KernelAbi& kernel) const {
   module.setTargetTriple(target_->getTargetTriple());
   module.setDataLayout(target_->createDataLayout());
   for (Function& function : module) {
-    if (function.isIntrinsic())
-      continue;
-    function.setCallingConv(CallingConv::C);
-    for (User* user : function.users())
-      if (auto* call = dyn_cast<CallBase>(user))
-        call->setCallingConv(CallingConv::C);
     if (function.isDeclaration())
       continue;
-    // Also gone are `optnone` and the front end's ideas about memory.
+    // Out go `optnone`, and what the front end assumed about the target.
     const bool is_cold = function.hasFnAttribute(Attribute::Cold);
     function.setAttributes(function.getAttributes().removeFnAttributes(module.getContext()));
     function.setDoesNotThrow();
