@@ -246,7 +246,7 @@ class Kit:
         """The CPU's scalar code is the reference."""
         for first in range(0, self.args.seeds, 40):
             command = [sys.executable, "-m", "random_kernels", "run", f"{first}:{first + 40}"]
-            command += ["--set", "TENON_DEVICES=cuda"]
+            command += ["--shrink", "--set", "TENON_DEVICES=cuda"]
             if first % 120 != 0:  # Most get the variants that do the most.
                 command += ["--set", "TENON_SPECIALIZE=eager"]
             yield Job("random", [*command], {"TENON_DEVICES": "cpu"}, count_random)

@@ -95,6 +95,33 @@ def test_a_narrow_index_wraps(gpu):
     assert got.tolist() == [123, -69, -5, 59]
 
 
+def test_a_narrow_maximum_is_compared(gpu):
+    source = """kernel void k(global int* to, global const int* from) {
+        int x = get_global_id(0), pair[] = {from[x], from[0]};
+        to[x] = pair[clamp((int)(char)(95 - 2 * x), 0, 1)];
+    }"""
+    x = np.arange(117, dtype=np.int32)
+    got = np.zeros_like(x)
+    gpu.run(source, x.shape, None, got, x)
+    assert (got == np.where((95 - 2 * x).astype(np.int8) > 0, 0, x)).all()
+
+
+def test_a_loop_with_two_entries_after_a_barrier(gpu):
+    source = """kernel void k(global int* to, global int* marks) {
+        int i = get_global_id(0), sum = 0, turn = 0;
+        marks[i] = 1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (i % 3 == 0) goto second;
+        first: if (marks[i ^ 255]) sum += i;
+        second: if (turn++ < 3) goto first;
+        to[i] = sum;
+    }"""
+    i = np.arange(1 << 21, dtype=np.int32)
+    got = np.zeros_like(i)
+    gpu.run(source, i.shape, (256,), got, np.zeros_like(i))
+    assert (got == i * np.where(i % 3 == 0, 3, 4)).all()
+
+
 def test_a_sub_group_meets_again_after_a_ragged_loop(gpu):
     source = """kernel void k(global long* sums, global const int* lengths, int rows) {
         int row = get_global_id(0) / 32;

@@ -141,10 +141,12 @@ TEST_F(PtxCode, AtomicsHaveTheirScopesAndOrders) {
   const Ptx ordered = of("*b = atomic_fetch_add(a, 2);");
   EXPECT_EQ(ordered.count("fence.sc.gpu"), 1);
   EXPECT_EQ(ordered.count("fence."), 2);
-  const Ptx narrow =
-      of("atomic_fetch_add_explicit(a, 2, memory_order_release, memory_scope_work_group);");
+  const std::string in_group =
+      "atomic_fetch_add_explicit(a, 2, memory_order_release, memory_scope_work_group);";
+  const Ptx narrow = of("a += get_group_id(0);" + in_group);
   EXPECT_EQ(narrow.count("fence."), 1);
-  EXPECT_EQ(narrow.count(".cta"), 1);
+  EXPECT_EQ(narrow.count(".cta;"), 1);
+  EXPECT_EQ(of(in_group).count(".gpu;"), 1); // Its groups may be cut into several blocks.
 }
 
 TEST_F(PtxCode, DivisionIsExactOnlyOnRequest) {
@@ -177,6 +179,20 @@ TEST_F(PtxCode, ANarrowIndexKeepsItsConstant) {
   const Ptx ptx = generate(R"(kernel void k(global int* a, int i) {
     a[0] = a[(char)(i * 64 + 123)]; })");
   EXPECT_EQ(ptx.count("+492]"), 0);
+}
+
+TEST_F(PtxCode, OneIndexIntoTwoTypesIsTwoAddresses) {
+  const Ptx ptx = generate(R"(kernel void k(global int* to, global ushort* from) {
+    uint i = get_group_id(1);
+    *to = 31 * convert_uint4(((global ushort4*)from)[i]).x + from[i]; })",
+                           square, {64, 1, 1});
+  EXPECT_EQ(ptx.count("ld.global"), 2);
+}
+
+TEST_F(PtxCode, ExtremesAreWholeWords) {
+  const Ptx ptx =
+      generate("kernel void k(global short* a) { a[0] = clamp(a[1], a[2], (short)-3); }");
+  EXPECT_EQ(ptx.count("max.s32") + ptx.count("min.s32"), 2);
 }
 
 TEST_F(PtxCode, AWarpMeetsBeforeACollective) {

@@ -58,9 +58,13 @@ void replace(Instruction& instruction, Value* value) {
   instruction.eraseFromParent();
 }
 
-bool is_convergent(const Instruction& instruction) {
-  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
-  return call != nullptr && call->isConvergent();
+bool has_barrier(const Region& region) {
+  return any_of(region.blocks, [](const BasicBlock* block) {
+    return any_of(*block, [](const Instruction& instruction) {
+      const auto* call = dyn_cast<IntrinsicInst>(&instruction);
+      return call != nullptr && call->isConvergent();
+    });
+  });
 }
 
 bool depends_on_data(const Instruction& condition, const Spread& spread) {
@@ -112,6 +116,7 @@ void add_usual_way(CallInst& call, Value* condition, bool usual) {
 // Returns the functions that it made.
 SmallVector<Function*> outline_regions(Function& function) {
   SmallVector<Function*> outlined;
+  EliminateUnreachableBlocks(function);
   for (unsigned guards = 0;;) {
     const Spread spread(function, seeds_of(function));
     if (spread.regions().empty())
@@ -120,6 +125,8 @@ SmallVector<Function*> outline_regions(Function& function) {
     const Region& region = *max_element(spread.regions(), [](const Region& a, const Region& b) {
       return a.blocks.size() < b.blocks.size();
     });
+    if (has_barrier(region))
+      reportFatalInternalError("the work-items of a thread would take turns at a barrier");
     const std::optional<unsigned> way = usual_way(region, spread);
     Value* condition = way ? cast<BranchInst>(region.branch)->getCondition() : nullptr;
     CallInst& call = outline(region);
@@ -273,10 +280,8 @@ bool can_jam(Function& function, const Spread& spread, Axes axes) {
            isa<UnreachableInst>(instruction) || sub_group_primitive_called_by(instruction);
   };
   const auto can_take_turns = [&](const Region& region) {
-    return region.exit != nullptr && ((spread.of(region.branch) & axes) == 0 ||
-                                      none_of(region.blocks, [](const BasicBlock* block) {
-                                        return any_of(*block, is_convergent);
-                                      }));
+    return region.exit != nullptr &&
+           ((spread.of(region.branch) & axes) == 0 || !has_barrier(region));
   };
   return none_of(instructions(function), stands_alone) && spread.regions().size() <= max_regions &&
          all_of(spread.regions(), can_take_turns);

@@ -2,10 +2,10 @@
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/Regex.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include "abi/gpu_entry.h"
+#include "compiler/targets/ptx/workarounds.h"
 
 namespace tenon::compiler::ptx {
 
@@ -48,41 +48,6 @@ const Architecture* find_architecture(StringRef name) {
     return nullptr;
   const auto* found = std::ranges::find(architectures, number, &Architecture::number);
   return found != architectures.end() ? found : nullptr;
-}
-
-// PTX lets a store take the low bits of a wider register. But if a floating-point instruction wrote
-// that register, NVIDIA's assembler (13.0) converts its value instead. So we cut it down first.
-std::string narrow_before_stores(StringRef text) {
-  const Regex store(R"(^(.st[a-z0-9.:]*\.[bu](8|16|32)[[:space:]]+\[.*\], )(.*)$)");
-  std::string result;
-  for (const StringRef line : split(text, '\n')) {
-    SmallVector<StringRef, 4> parts;
-    std::string conversions;
-    std::string sources;
-    if (line.starts_with("\tst.") && store.match(line, &parts)) {
-      SmallVector<StringRef, 5> pieces;
-      parts[3].split(pieces, '%');
-      for (auto [index, piece] : enumerate(pieces)) {
-        const StringRef bits = piece.starts_with("rd")   ? "64"
-                               : piece.starts_with("rs") ? "16"
-                                                         : "32";
-        const StringRef name = piece.take_while(isAlnum);
-        if (index == 0 || bits == parts[2]) {
-          sources += (Twine(index == 0 ? "" : "%") + piece).str();
-          continue;
-        }
-        conversions += fmt::format(".reg .b{0} %low{1}; cvt.u{2}.u{0} %low{1}, %{3}; ", bits.str(),
-                                   index, parts[2].str(), name.str());
-        sources += fmt::format("%low{}{}", index, piece.substr(name.size()).str());
-      }
-    }
-    if (conversions.empty())
-      result += line;
-    else
-      result += ("\t{ " + conversions + parts[1].ltrim() + sources + "\n\t}").str();
-    result += '\n';
-  }
-  return result;
 }
 
 } // namespace
@@ -147,7 +112,7 @@ Bytes Machine::emit(Module& module) const {
     target_->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile);
     passes.run(module);
   }
-  const std::string fixed = narrow_before_stores({text.data(), text.size()});
+  const std::string fixed = protect_from_assembler({text.data(), text.size()});
   return {fixed.begin(), fixed.end()};
 }
 

@@ -167,22 +167,14 @@ void raise_alignments(Function& function, Optimizer& optimizer) {
   }
 }
 
-void protect_signed_indices(Function& function) {
-  for (GetElementPtrInst* address : all_of_kind<GetElementPtrInst>(function))
-    if (any_of(address->indices(), [&](const Value* index) {
-          return !isa<Constant>(index) && !isKnownNonNegative(index, function.getDataLayout());
-        }))
-      address->setNoWrapFlags(GEPNoWrapFlags::none());
-}
-
 // Nothing outside the GPU shares memory with a running kernel, so no scope is wider than it.
-void lower_atomics(Function& function) {
+void lower_atomics(Function& function, bool blocks_are_groups) {
   LLVMContext& context = function.getContext();
   const SyncScope::ID group = context.getOrInsertSyncScopeID("workgroup");
   for (Instruction* instruction : all_of_kind<Instruction>(function)) {
     if (!instruction->isAtomic())
       continue;
-    const bool is_narrow = getAtomicSyncScopeID(instruction) == group;
+    const bool is_narrow = blocks_are_groups && getAtomicSyncScopeID(instruction) == group;
     setAtomicSyncScopeID(instruction,
                          context.getOrInsertSyncScopeID(is_narrow ? "block" : "device"));
     if (auto* update = dyn_cast<AtomicRMWInst>(instruction))

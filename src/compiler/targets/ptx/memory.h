@@ -24,11 +24,8 @@ void hoist_invariant_loads(llvm::Function& function, Optimizer& optimizer);
 // Gives each access the alignment that its address is known to have, so that neighbours can merge.
 void raise_alignments(llvm::Function& function, Optimizer& optimizer);
 
-// The back end takes the index of an in-bounds address for non-negative, and so moves a constant
-// out of a narrow sum that wraps, as in `p[(char)(i + 123)]`. This takes the promise away.
-void protect_signed_indices(llvm::Function& function);
-
 // Gives atomic operations and fences NVPTX's scopes, and the fences that their orders imply.
-void lower_atomics(llvm::Function& function);
+// Unless blocks are the work-groups, a group's scope is the whole GPU.
+void lower_atomics(llvm::Function& function, bool blocks_are_groups);
 
 } // namespace tenon::compiler::ptx

@@ -1,7 +1,6 @@
 // The GPU's pipeline, from a program's module to the PTX of one kernel.
 #include "compiler/targets/ptx/ptx_target.h"
 
-#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/DebugInfo.h>
 
 #include "compiler/passes/ir.h"
@@ -17,6 +16,7 @@
 #include "compiler/targets/ptx/memory.h"
 #include "compiler/targets/ptx/unroll.h"
 #include "compiler/targets/ptx/warps.h"
+#include "compiler/targets/ptx/workarounds.h"
 
 namespace tenon::compiler::ptx {
 
@@ -81,9 +81,11 @@ public:
     for (Function& each : module_) {
       if (each.isDeclaration())
         continue;
-      make_reducible(each);
+      make_reducible(each, optimizer_);
       protect_signed_indices(each);
-      lower_atomics(each);
+      if (&each != &function)
+        protect_mixed_indices(each);
+      lower_atomics(each, request_.kernel.uses_groups);
     }
     reply.gpu_footprint = {
         mapping.items, mapping.block,
@@ -99,14 +101,6 @@ private:
   template <class... Passes>
   void optimize(Function& function, Passes... passes) {
     optimizer_.run(function, join_items(',', StringRef(passes)...));
-  }
-
-  // NVIDIA's assembler (13.0) has miscompiled a loop with two entries.
-  void make_reducible(Function& function) {
-    ReversePostOrderTraversal<const Function*> order(&function);
-    if (containsIrreducibleCFG<const BasicBlock*>(
-            order, optimizer_.fresh_analyses().getResult<LoopAnalysis>(function)))
-      optimize(function, "lower-switch,fix-irreducible");
   }
 
   void simplify(Function& function) {
@@ -136,6 +130,7 @@ private:
     mark_invariant_loads(function);
     raise_alignments(function, optimizer_);
     share_addresses(function, optimizer_);
+    protect_mixed_indices(function);
     optimize(function, "early-cse<memssa>,adce,load-store-vectorizer,early-cse,simplifycfg");
     hoist_invariant_loads(function, optimizer_);
   }

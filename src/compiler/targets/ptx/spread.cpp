@@ -15,12 +15,15 @@ SetVector<BasicBlock*> blocks_before(const BasicBlock* exit, ArrayRef<BasicBlock
   return blocks;
 }
 
-bool has_one_entry(const Region& region) {
-  return !region.blocks.contains(region.head) && all_of(region.blocks, [&](BasicBlock* block) {
-    return all_of(predecessors(block), [&](BasicBlock* before) {
-      return before == region.head || region.blocks.contains(before);
-    });
-  });
+// The blocks outside the region that lead into it, other than its head.
+SmallVector<BasicBlock*> side_entries(const Region& region, const DominatorTree& dominators) {
+  SmallVector<BasicBlock*> entries;
+  for (BasicBlock* block : region.blocks)
+    for (BasicBlock* before : predecessors(block))
+      if (before != region.head && !region.blocks.contains(before) &&
+          dominators.isReachableFromEntry(before))
+        entries.push_back(before);
+  return entries;
 }
 
 } // namespace
@@ -82,9 +85,14 @@ const Region& Spread::region_of(Instruction& branch) {
     region.blocks = blocks_before(region.exit, to_vector(successors(region.head)));
     const bool has_branch =
         region.head == branch.getParent() || region.blocks.contains(branch.getParent());
-    if (has_branch && has_one_entry(region))
+    const SmallVector<BasicBlock*> entries = side_entries(region, dominators_);
+    const bool is_in_loop = region.blocks.contains(region.head);
+    if (has_branch && !is_in_loop && entries.empty())
       return region;
-    if (region.head->isEntryBlock())
+    const auto comes_later = [&](BasicBlock* entry) {
+      return dominators_.dominates(region.head, entry);
+    };
+    if (!is_in_loop && all_of(entries, comes_later))
       exit = exit->getIDom();
     else
       region.head = dominators_[region.head]->getIDom()->getBlock();
