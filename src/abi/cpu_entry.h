@@ -37,6 +37,7 @@ struct CpuFootprint {
   uint64_t stack_bytes = 0;       // Machine stack, for spilled registers.
 
   uint32_t lane_dimension = 0; // Groups should be long in this one.
+  bool crosses_rows = false;   // Neighbours in a row reach far apart, so tiles should be square.
 
   uint64_t private_memory_size(const Extent& group) const {
     const uint64_t items =

@@ -21,9 +21,9 @@ enum class ArgumentKind : uint8_t {
   Buffer, // The 64-bit address of a global or constant allocation, or 0.
   Local,  // A 64-bit offset into the work-group's local memory.
   // The 64-bit address of the pixels. It has a binding and an Allocation, as a buffer has.
-  Image [[maybe_unused]],
+  Image,
   // 32 bits: OpenCL C's CLK_ flags for coordinates, addressing and filter.
-  Sampler [[maybe_unused]],
+  Sampler,
 };
 
 enum class ImageType : uint8_t {

@@ -45,7 +45,7 @@ struct Variant {
 struct GpuFootprint {
   Extent items_per_thread{1, 1, 1};
   Extent block{};            // The only block size that the code runs with; zeros if any will do.
-  uint64_t shared_bytes = 0; // Static shared memory, which the launch need not ask for.
+  uint64_t shared_bytes = 0; // What it needs beyond the launch's local memory.
 };
 
 } // namespace tenon::abi

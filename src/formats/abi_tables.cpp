@@ -374,7 +374,7 @@ abi::Variant unpack(const schema::Variant& table) {
 Offset<schema::CpuFootprint> pack(Builder& builder, const abi::CpuFootprint& footprint) {
   return schema::CreateCpuFootprint(builder, footprint.width, footprint.private_bytes,
                                     footprint.whole_group_lives, footprint.stack_bytes,
-                                    footprint.lane_dimension);
+                                    footprint.lane_dimension, footprint.crosses_rows);
 }
 
 abi::CpuFootprint unpack(const schema::CpuFootprint& table) {
@@ -384,7 +384,8 @@ abi::CpuFootprint unpack(const schema::CpuFootprint& table) {
           .private_bytes = table.private_bytes(),
           .whole_group_lives = table.whole_group_lives(),
           .stack_bytes = table.stack_bytes(),
-          .lane_dimension = table.lane_dimension()};
+          .lane_dimension = table.lane_dimension(),
+          .crosses_rows = table.crosses_rows()};
 }
 
 Offset<schema::GpuFootprint> pack(Builder& builder, const abi::GpuFootprint& footprint) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "devices/cpu/groups.h"
 
+#include "devices/cpu/topology.h"
 #include "devices/cpu/variants.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
@@ -123,23 +123,10 @@ private:
   float items_;
 };
 
-// A socket may have several last-level caches, of which few threads reach only one. 0 if unknown.
-uint64_t reachable_cache_bytes() {
-  const auto read = [](const char* name) {
-    return runtime::read_file(std::string("/sys/devices/system/cpu/cpu0/cache/index3/") + name)
-        .value_or("");
-  };
-  uint64_t sharers = 0;
-  for (const char digit : read("shared_cpu_map"))
-    sharers += std::popcount(std::strtoul(std::array{digit, '\0'}.data(), nullptr, 16));
-  return std::strtoull(read("size").c_str(), nullptr, 10) * 1024 *
-         divide_up(runtime::thread_count(), std::max<uint64_t>(sharers, 1));
-}
-
 // If each work-item takes one element of each buffer, the first results leave the cache before the
 // last are made.
 bool outgrows_cache(const abi::KernelAbi& kernel, const runtime::Range& range) {
-  static const uint64_t cache_bytes = reachable_cache_bytes();
+  static const uint64_t cache_bytes = reachable_cache_bytes(runtime::thread_count());
   uint64_t item_bytes = 0;
   for (const abi::Allocation& allocation : kernel.allocations)
     item_bytes += allocation.element_size <= largest_streamed_element ? allocation.element_size : 0;

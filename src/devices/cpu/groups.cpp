@@ -27,16 +27,18 @@ constexpr uint64_t longest_row_of_several = 1024;
 // The code may take this many rows at once.
 constexpr uint64_t stacked_rows = 4;
 
-abi::Extent tile_along_x(const abi::Extent& range, uint32_t width, uint32_t threads) {
+abi::Extent tile_along_x(const abi::Extent& range, const abi::CpuFootprint& code,
+                         uint32_t threads) {
   const uint64_t rows = range[1] * range[2];
-  const uint64_t unit = std::max<uint64_t>(row_unit, width);
+  const uint64_t unit = std::max<uint64_t>(row_unit, code.width);
   // With so few work-items, an idle thread would cost more than idle lanes do.
   if (rows * divide_up(range[0], unit) < threads)
     return {divide_up(range[0], divide_up(threads, rows)), 1, 1};
 
   const uint64_t budget =
       std::clamp<uint64_t>(range[0] * rows / (threads * tiles_per_thread), 1, largest_tile);
-  const uint64_t row = rows > 1 ? std::min(budget, longest_row_of_several) : budget;
+  const uint64_t longest_row = code.crosses_rows ? row_unit : longest_row_of_several;
+  const uint64_t row = rows > 1 ? std::min(budget, longest_row) : budget;
   const uint64_t x = std::min(range[0], round_up(row, unit));
   const uint64_t least_rows = rows >= stacked_rows * 4 * threads ? stacked_rows : 1;
   const uint64_t y = std::min(round_up(std::max<uint64_t>(budget / x, 1), least_rows), range[1]);
@@ -59,7 +61,7 @@ abi::Extent choose_group(const abi::Extent& range, uint32_t threads, uint64_t mo
 
 abi::Extent choose_tile(abi::Extent range, const abi::CpuFootprint& code, uint32_t threads) {
   std::swap(range[0], range[code.lane_dimension]);
-  abi::Extent tile = tile_along_x(range, code.width, threads);
+  abi::Extent tile = tile_along_x(range, code, threads);
   std::swap(tile[0], tile[code.lane_dimension]);
   return tile;
 }

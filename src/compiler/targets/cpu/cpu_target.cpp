@@ -107,8 +107,8 @@ public:
         symbol.name = request_.kernel.name;
     reply.image = std::move(code.image);
     reply.cpu_features = machine_.features();
-    reply.footprint = {plan_.width.total(), plan_.private_bytes, regions.has_barriers(),
-                       code.stack_bytes, plan_.group.lane_dimension};
+    reply.footprint = {plan_.width.total(), plan_.private_bytes,        regions.has_barriers(),
+                       code.stack_bytes,    plan_.group.lane_dimension, compiler.crosses_rows()};
   }
 
 private:

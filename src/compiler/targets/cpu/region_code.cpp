@@ -34,6 +34,9 @@ RegionCode RegionCompiler::compile(const Region& region) {
       shapes = analyse(source);
   }
   merge(shapes);
+  crosses_rows_ |= any_of(instructions(source), [&](const Instruction& access) {
+    return is_spread(access, *shapes) && is_seen_by_other_threads(*accessed_pointer(access));
+  });
   if (!request_.variant.is_draft && add_prefetches(*shapes, plan_.group))
     shapes = analyse(source);
   if (request_.variant.bypasses_cache && !has_barriers_)

@@ -17,6 +17,9 @@ public:
 
   RegionCode compile(const Region& region);
 
+  // For abi::CpuFootprint, of the regions so far.
+  bool crosses_rows() const { return crosses_rows_; }
+
 private:
   using Shapes = std::unique_ptr<const ShapeAnalysis>;
 
@@ -33,6 +36,7 @@ private:
   const VectorUnit& unit_;
   Optimizer& optimizer_;
   Remarks& remarks_;
+  bool crosses_rows_ = false;
 };
 
 } // namespace tenon::compiler::cpu
