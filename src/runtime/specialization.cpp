@@ -15,8 +15,6 @@ struct CompileThread : SerialThread {
   CompileThread() : SerialThread("tenon compile") {}
 };
 
-thread_local bool is_compile_thread = false;
-
 bool is_value(const abi::KernelAbi& kernel, const abi::FixedArgument& fixed) {
   return kernel.arguments[fixed.index].kind == abi::ArgumentKind::Value;
 }
@@ -124,17 +122,10 @@ formats::GenerateReply generate_code(const formats::GenerateRequest& request,
 
 void compile_in_background(std::function<void()> job) {
   try {
-    per_process<CompileThread>().post([job = std::move(job)] {
-      is_compile_thread = true;
-      job();
-    });
+    per_process<CompileThread>().post(std::move(job));
   } catch (const Error& error) {
     log(LogLevel::Info, error.what());
   }
-}
-
-bool is_compiling_in_background() {
-  return is_compile_thread;
 }
 
 bool is_integer(const abi::Argument& argument) {

@@ -67,7 +67,5 @@ formats::GenerateReply generate_code(const formats::GenerateRequest& request,
 
 // One job at a time. If it cannot be started, the launch goes on with the code that it has.
 void compile_in_background(std::function<void()> job);
-// Whether this thread is the one that does.
-bool is_compiling_in_background();
 
 } // namespace tenon::runtime

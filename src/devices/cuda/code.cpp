@@ -1,18 +1,11 @@
 #include "devices/cuda/code.h"
 
 #include <array>
-#include <atomic>
-#include <chrono>
-#include <cstdlib>
-#include <mutex>
-#include <shared_mutex>
 
 #include "abi/gpu_entry.h"
 #include "formats/digest.h"
 #include "runtime/cache.h"
 #include "runtime/error.h"
-#include "runtime/process.h"
-#include "runtime/specialization.h"
 
 namespace tenon::devices::cuda {
 namespace {
@@ -25,27 +18,6 @@ constexpr int max_threads_attribute = 0;
 constexpr int stack_bytes_attribute = 3;
 constexpr int registers_attribute = 4;
 constexpr int shared_limit_attribute = 8;
-
-// A background compile must not be inside the driver while its exit handlers run.
-struct Loading {
-  std::shared_timed_mutex mutex;
-  std::atomic<bool> is_exiting;
-};
-
-Loading& loading() {
-  return runtime::per_process<Loading>();
-}
-
-// Handlers run in reverse order, so this one is registered after the assembler has set up its own.
-void wait_at_exit() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    std::atexit([] {
-      loading().is_exiting = true;
-      const std::unique_lock lock(loading().mutex, std::chrono::seconds(5));
-    });
-  });
-}
 
 Bytes assemble(ByteView ptx, const std::string& kernel) {
   std::array<char, 4096> log{};
@@ -74,16 +46,12 @@ Bytes assemble(ByteView ptx, const std::string& kernel) {
 
 Code::Code(Gpu& gpu, ByteView ptx, const abi::GpuFootprint& footprint, const abi::KernelAbi& kernel)
     : module_(nullptr, {&gpu}), footprint_(footprint) {
-  const std::shared_lock lock(loading().mutex);
-  runtime::require(!loading().is_exiting || !runtime::is_compiling_in_background(),
-                   CL_OUT_OF_RESOURCES, "the process is ending");
   const Gpu::Scope scope(gpu);
   int version = 0;
   check(driver().driver_version(&version), "ask for the driver's version");
   const std::string assembler = fmt::format("cuda {} sm_{}", version, gpu.architecture());
   const Bytes code = runtime::cached_bytes({formats::bytes_of(assembler), ptx},
                                            [&] { return assemble(ptx, kernel.name); });
-  wait_at_exit();
 
   ModuleHandle module = nullptr;
   check(driver().module_load(&module, code.data(), 0, nullptr, nullptr), "load a kernel");

@@ -93,7 +93,7 @@ public:
            narrow(range.is_folded != 0 ? fold(range.block_count) : range.block_count),
            narrow(block), static_cast<uint32_t>(local_bytes_ + footprint.shared_bytes),
            parameters});
-    variants_->count_launch(profile_, product(range.global_size));
+    variants_->count_launch(*profile_, product(range.global_size));
   }
 
   void expect_many_runs() const override {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <utility>
 
 #include "abi/gpu_entry.h"
 #include "devices/cuda/cuda_kernel.h"
@@ -68,11 +67,15 @@ std::shared_ptr<Profile> Variants::profile_for(const abi::Variant& assumable,
   const std::scoped_lock lock(mutex_);
   for (const auto& profile : profiles_) {
     const Code& code = *profile->code;
-    if (fits(profile->variant, assumable) &&
-        (code.footprint().block[0] != 0 || threads <= code.max_threads()) &&
-        runtime::has_fixed_arguments(kernel(), profile->variant, launch.opaque_arguments,
-                                     launch.argument_block))
-      return profile;
+    if (!fits(profile->variant, assumable) ||
+        (code.footprint().block[0] == 0 && threads > code.max_threads()) ||
+        !runtime::has_fixed_arguments(kernel(), profile->variant, launch.opaque_arguments,
+                                      launch.argument_block))
+      continue;
+    if (profile->pending.valid() &&
+        profile->pending.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+      take_pending(*profile);
+    return profile;
   }
   abi::Variant variant = assumable;
   if (environment().specialization >= Specialization::Guarded)
@@ -94,7 +97,7 @@ std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant, uint64_t it
       (profiles_.empty() && items >= large_items && stored_image() == nullptr &&
        (!is_cached(base) || is_cached(profile->variant)));
   if (is_worth_waiting && deserves_variant(*profile))
-    specialize(*profile);
+    specialize(*profile, generate(profile->variant));
   else
     profile->code = &base_code(base);
 
@@ -128,7 +131,7 @@ const Code& Variants::base_code(const abi::Variant& variant) {
   if (stored != nullptr && variant == abi::Variant{})
     code = std::make_unique<Code>(gpu_, stored->gpu_code, stored->gpu_footprint, kernel());
   else if (stored == nullptr || is_cached(variant))
-    code = load(variant);
+    code = load(variant, generate(variant));
   // Whoever loads a binary does not expect to wait for a compiler.
   return code ? *code : base_code({});
 }
@@ -137,39 +140,50 @@ const Code& Variants::base_code(const abi::Variant& variant) {
 bool Variants::deserves_variant(Profile& profile) {
   if (environment().specialization < Specialization::Hot || profile.is_hot.exchange(true))
     return false;
-  return profile.is_special =
-             runtime::has_compiler() && special_count_++ < runtime::max_hot_variants;
+  return runtime::has_compiler() && special_count_++ < runtime::max_hot_variants;
 }
 
 // One launch alone never makes a profile hot.
-void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t items) {
+void Variants::count_launch(Profile& profile, uint64_t items) {
   constexpr auto relaxed = std::memory_order_relaxed;
-  if (items < least_counted_items || profile->is_hot.load(relaxed))
+  if (items < least_counted_items || profile.is_hot.load(relaxed))
     return;
-  const uint64_t work = profile->work.load(relaxed) + std::min(items, large_items);
-  profile->work.store(work, relaxed);
-  if (work >= hot_items && deserves_variant(*profile))
-    runtime::compile_in_background([self = weak_from_this(), profile] {
-      if (const auto variants = self.lock())
-        variants->specialize(*profile);
-    });
+  const uint64_t work = profile.work.load(relaxed) + std::min(items, large_items);
+  profile.work.store(work, relaxed);
+  if (work < hot_items)
+    return;
+  const std::scoped_lock lock(mutex_);
+  if (!deserves_variant(profile))
+    return;
+  auto task = std::make_shared<std::packaged_task<formats::GenerateReply()>>(
+      [request = request_for(profile.variant)] { return runtime::generate_code(request, {}); });
+  profile.pending = task->get_future();
+  runtime::compile_in_background([task] { (*task)(); });
 }
 
 void Variants::count_many_launches(Profile& profile, uint64_t items) {
-  if (profile.is_special || (items >= large_items && deserves_variant(profile)))
-    specialize(profile);
+  const std::scoped_lock lock(mutex_);
+  if (profile.pending.valid())
+    take_pending(profile);
+  else if (items >= large_items && deserves_variant(profile))
+    specialize(profile, generate(profile.variant));
 }
 
-void Variants::specialize(Profile& profile) const {
-  const std::scoped_lock lock(profile.compiling);
-  if (std::exchange(profile.has_compiled, true))
-    return;
+void Variants::take_pending(Profile& profile) const {
+  try {
+    specialize(profile, profile.pending.get());
+  } catch (const std::exception& error) {
+    runtime::log(runtime::LogLevel::Info, error.what()); // The base variant will do.
+  }
+}
+
+void Variants::specialize(Profile& profile, const formats::GenerateReply& reply) const {
   abi::Variant variant = profile.variant;
-  std::unique_ptr<const Code> code = load(variant);
+  std::unique_ptr<const Code> code = load(variant, reply);
   if (code->footprint().items_per_thread != abi::Extent{1, 1, 1} &&
       code->stack_bytes() > max_shared_thread_stack && variant.items_per_thread[0] == 0) {
     variant.items_per_thread = {1, 1, 1};
-    code = load(variant);
+    code = load(variant, generate(variant));
   }
   // Launches that were prepared earlier take it too, with their groups and local memory.
   if (const Code* old = profile.code; old != nullptr) {
@@ -199,8 +213,12 @@ bool Variants::is_cached(const abi::Variant& variant) const {
   return runtime::find_generated(request_for(variant), {}).has_value();
 }
 
-std::unique_ptr<const Code> Variants::load(const abi::Variant& variant) const {
-  const formats::GenerateReply reply = runtime::generate_code(request_for(variant), {});
+formats::GenerateReply Variants::generate(const abi::Variant& variant) const {
+  return runtime::generate_code(request_for(variant), {});
+}
+
+std::unique_ptr<const Code> Variants::load(const abi::Variant& variant,
+                                           const formats::GenerateReply& reply) const {
   auto code = std::make_unique<const Code>(gpu_, reply.gpu_code, reply.gpu_footprint, kernel());
   if (runtime::logs(runtime::LogLevel::Info))
     runtime::tell_user(fmt::format("kernel '{}' ({}): {} work-items a thread, {} registers",
@@ -213,7 +231,7 @@ std::unique_ptr<const Code> Variants::load(const abi::Variant& variant) const {
 formats::NativeImage Variants::generic_image() const {
   if (const formats::NativeImage* stored = stored_image())
     return *stored;
-  formats::GenerateReply reply = runtime::generate_code(request_for({}), {});
+  formats::GenerateReply reply = generate({});
   return {.kernel = index_,
           .target = "ptx",
           .revision = ptx_revision,

@@ -4,9 +4,13 @@
 // seem to stay. A profile starts with the base variant that its ids and buffers allow, and once it
 // is hot gets a variant of its own, compiled in the background. A kernel whose first launch is
 // large, and must wait for the compiler anyway, gets that variant at once.
+//
+// Only the PTX is made in the background, and the next launch assembles it. NVIDIA's assembler runs
+// in our process, and crashes if the host exits meanwhile.
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -26,12 +30,10 @@ struct Profile {
 
   std::atomic<uint64_t> work; // Only a hint, so lost updates do no harm.
   std::atomic<bool> is_hot;
-  std::atomic<bool> is_special; // It has, or will get, a variant of its own.
-  std::mutex compiling;
-  bool has_compiled = false;
+  std::future<formats::GenerateReply> pending; // The PTX of `special`, under the kernel's mutex.
 };
 
-class Variants : public std::enable_shared_from_this<Variants> {
+class Variants {
 public:
   Variants(Gpu& gpu, std::shared_ptr<const runtime::Module> module, uint32_t kernel);
 
@@ -42,7 +44,7 @@ public:
   // blocks of `threads`.
   std::shared_ptr<Profile> profile_for(const abi::Variant& assumable,
                                        const runtime::LaunchFacts& launch, uint64_t threads);
-  void count_launch(const std::shared_ptr<Profile>& profile, uint64_t items);
+  void count_launch(Profile& profile, uint64_t items);
   // For launches that will be repeated without being counted. It waits for the compiler.
   void count_many_launches(Profile& profile, uint64_t items);
 
@@ -53,11 +55,14 @@ private:
   abi::Variant base_of(abi::Variant variant) const;
   const Code& base_code(const abi::Variant& variant);
   bool deserves_variant(Profile& profile);
-  void specialize(Profile& profile) const;
+  void specialize(Profile& profile, const formats::GenerateReply& reply) const;
+  void take_pending(Profile& profile) const;
   const formats::NativeImage* stored_image() const;
   formats::GenerateRequest request_for(const abi::Variant& variant) const;
   bool is_cached(const abi::Variant& variant) const;
-  std::unique_ptr<const Code> load(const abi::Variant& variant) const;
+  formats::GenerateReply generate(const abi::Variant& variant) const;
+  std::unique_ptr<const Code> load(const abi::Variant& variant,
+                                   const formats::GenerateReply& reply) const;
 
   Gpu& gpu_;
   std::shared_ptr<const runtime::Module> module_;
