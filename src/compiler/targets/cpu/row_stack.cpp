@@ -75,28 +75,35 @@ bool RowStack::walks_columns(const ShapeAnalysis& along_row) const {
 Function& RowStack::build(unsigned rows, uint64_t private_row_bytes) const {
   ValueToValueMapTy copies;
   Function& stacked = *CloneFunction(&across_rows_.function(), copies);
-  SmallVector<Instruction*> differing;
+  SmallVector<std::pair<Instruction*, Shape>> differing;
   for (const Instruction& instruction : instructions(across_rows_.function()))
     if (differs(instruction))
-      differing.push_back(cast<Instruction>(copies[&instruction]));
+      differing.emplace_back(cast<Instruction>(copies[&instruction]),
+                             across_rows_.shape(&instruction));
 
   for (const unsigned row : reverse(seq(1U, rows))) {
     Twins twins = parameters_of_row(stacked, row, private_row_bytes);
-    for (Instruction* first : differing) {
+    SmallVector<Instruction*> clones;
+    for (const auto& [first, shape] : differing) {
       if (first->isTerminator())
         continue;
-      Instruction* twin = first->clone();
-      twin->insertAfter(first);
-      twins[first] = twin;
+      // A plain offset shows which accesses are adjacent.
+      if (isa<GetElementPtrInst>(first) && shape.is_affine() && !shape.guarded) {
+        IRBuilder<> b(first->getNextNode());
+        twins[first] = b.CreatePtrAdd(first, b.getInt64(shape.stride * row));
+        continue;
+      }
+      twins[first] = clones.emplace_back(first->clone());
+      clones.back()->insertAfter(first);
     }
-    for (Instruction* first : differing) {
+    for (Instruction* clone : clones)
+      for (Use& operand : clone->operands())
+        operand.set(twins.lookup_or(operand, operand));
+    for (Instruction* first : make_first_range(differing)) {
       if (auto* branch = dyn_cast<BranchInst>(first)) {
         IRBuilder<> b(branch);
         insist_on(b, b.CreateICmpEQ(branch->getCondition(), twins.at(branch->getCondition())));
-        continue;
       }
-      for (Use& operand : cast<Instruction>(twins[first])->operands())
-        operand.set(twins.lookup_or(operand, operand));
     }
   }
   return stacked;
