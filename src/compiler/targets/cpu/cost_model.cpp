@@ -5,6 +5,7 @@
 #include "compiler/passes/primitives.h"
 #include "compiler/targets/cpu/regions.h"
 #include "compiler/targets/cpu/slice.h"
+#include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {
 
@@ -19,6 +20,7 @@ constexpr uint64_t max_generic_instructions = 200;
 constexpr unsigned least_long_kernel = 300;
 constexpr double max_brief_steps_per_instruction = 8;
 constexpr double assumed_trips = 10;
+constexpr double shared_line_cost = 100; // Taking a counter from another core's cache.
 constexpr double chained_load_cost = 24; // A second-level cache hit, or a mispredicted branch.
 
 unsigned registers_for(const Value& value) {
@@ -64,6 +66,9 @@ public:
         if (loop != nullptr && isa<LoadInst>(instruction) && !is_uniform(instruction) &&
             is_chained(instruction, *loop, shapes.dominators()))
           scalar += runs * lanes * chained_load_cost;
+        if (is_combinable_atomic(instruction, shapes) &&
+            is_seen_by_other_threads(*accessed_pointer(instruction)))
+          scalar += runs * (lanes - 1) * shared_line_cost;
         vector += runs * waste * vector_cost(instruction);
         size += shapes.shape(&instruction).is_affine() ? 0 : members(instruction);
       }

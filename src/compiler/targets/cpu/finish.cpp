@@ -1,6 +1,7 @@
 #include "compiler/targets/cpu/finish.h"
 
 #include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/targets/cpu/vectorizer/shape_analysis.h"
@@ -31,6 +32,32 @@ void drop_group_synchronization(Function& function) {
       load->setAtomic(AtomicOrdering::NotAtomic);
     else
       cast<StoreInst>(instruction).setAtomic(AtomicOrdering::NotAtomic);
+  }
+}
+
+// A relaxed exchange that fails is only a load, so one that is bound to fail need not take the
+// cache line from other cores. Claims on what is already taken are most of a graph search.
+void look_before_exchanging(Function& function) {
+  SmallVector<AtomicCmpXchgInst*> claims;
+  for (Instruction& instruction : instructions(function))
+    if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
+        exchange != nullptr && exchange->getMergedOrdering() == AtomicOrdering::Monotonic)
+      claims.push_back(exchange);
+  for (AtomicCmpXchgInst* exchange : claims) {
+    IRBuilder<> b(exchange);
+    Value* wanted = exchange->getCompareOperand();
+    LoadInst* found = b.CreateAlignedLoad(wanted->getType(), exchange->getPointerOperand(),
+                                          exchange->getAlign(), /*isVolatile=*/true);
+    found->setAtomic(AtomicOrdering::Monotonic, exchange->getSyncScopeID());
+    Value* failed = b.CreateInsertValue(Constant::getNullValue(exchange->getType()), found, 0);
+    Instruction* attempt =
+        SplitBlockAndInsertIfThen(b.CreateICmpEQ(found, wanted), exchange, false);
+    b.SetInsertPoint(exchange);
+    PHINode* result = b.CreatePHI(exchange->getType(), 2);
+    exchange->replaceAllUsesWith(result);
+    exchange->moveBefore(attempt->getIterator());
+    result->addIncoming(failed, found->getParent());
+    result->addIncoming(exchange, exchange->getParent());
   }
 }
 
@@ -81,6 +108,7 @@ void forget_buffer_alignment(Function& function) {
 
 void finish_function(Function& function, Optimizer& optimizer, bool is_draft) {
   drop_group_synchronization(function);
+  look_before_exchanging(function);
   optimizer.run(function,
                 "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>");
   // What is ready early is then combined early, which shortens chains and leaves more to hoist.
