@@ -71,13 +71,16 @@ public:
           scalar += runs * (lanes - 1) * shared_line_cost;
         vector += runs * waste * vector_cost(instruction);
         size += shapes.shape(&instruction).is_affine() ? 0 : members(instruction);
+        if (isa<LoadInst>(instruction) && members(instruction) > 1 && !is_uniform(instruction))
+          columns += members(instruction);
       }
     }
   }
 
   double scalar = 0;
   double vector = 0;
-  uint64_t size = 0; // Of the code, for each part.
+  uint64_t size = 0;    // Of the code, for each part.
+  uint64_t columns = 0; // Loaded from rows. The back end tends to load them all before it uses any.
 
 private:
   static unsigned members(const Instruction& instruction) {
@@ -253,9 +256,9 @@ unsigned choose_parts(const ShapeAnalysis& shapes, const VectorUnit& unit, Width
   const unsigned pressure = register_pressure(shapes);
   const uint64_t period = shapes.guard_period();
   unsigned parts = widest.parts;
-  while (parts > 1 &&
-         (parts * pressure > budget || parts * estimate.size > max_vector_instructions ||
-          (period != 0 && uint64_t{parts} * widest.lanes > period)))
+  while (parts > 1 && (parts * pressure > budget || parts * estimate.columns > 2 * unit.registers ||
+                       parts * estimate.size > max_vector_instructions ||
+                       (period != 0 && uint64_t{parts} * widest.lanes > period)))
     parts /= 2;
   return parts;
 }
