@@ -11,8 +11,8 @@ namespace tenon::compiler::cpu {
 // unless all its innermost loops are of this kind, and allow it.
 llvm::Function* vectorize_along_rows(const ShapeAnalysis& region, Optimizer& optimizer);
 
-// Otherwise unrolling lets their steps merge into pieces of rows, which are transposed. If it returns
-// true, `region` is out of date.
+// Otherwise unrolling lets their steps merge into pieces of rows, which are transposed. If it
+// returns true, `region` is out of date.
 bool unroll_row_walks(const ShapeAnalysis& region, Optimizer& optimizer);
 
 } // namespace tenon::compiler::cpu
