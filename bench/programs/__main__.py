@@ -7,43 +7,26 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import programs
 import report
 from contender import recording, turn_order
 from outcome import Cell, Row
 from programs.measure import ROWS, Driver
-from race import named_library, named_setting
+from race import parse_with_icds
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("programs", description=programs.__doc__)
     add = parser.add_argument
-    add("--icd", type=named_library, action="append", required=True, metavar="NAME=LIBRARY")
-    add(
-        "--set",
-        type=named_setting,
-        action="append",
-        default=[],
-        metavar="NAME:VARIABLE=VALUE",
-        help="an environment variable for one ICD",
-    )
     add("--only", default="", metavar="A,B", help="the rows whose names start so")
     add("--rounds", type=int, default=1, help="processes for each ICD and row (default: 1)")
     add("--seconds", type=float, default=1, help="of warm-up, and then of samples (default: 1)")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for one process")
-    add("--json", type=Path, metavar="FILE", help="also write every sample here")
-    args = parser.parse_args()
+    args = parse_with_icds(parser)
 
-    if len(dict(args.icd)) != len(args.icd):
-        parser.error("each --icd needs a name of its own")
-    if strangers := {name for name, _, _ in args.set} - set(dict(args.icd)):
-        parser.error(f"--set names no --icd: {', '.join(strangers)}")
     if min(args.rounds, args.seconds, args.timeout) <= 0:
         parser.error("--rounds, --seconds and --timeout must be positive")
-    if args.json and not args.json.parent.is_dir():
-        parser.error(f"no folder {args.json.parent} for --json")
     prefixes = tuple(args.only.split(","))
     for prefix in prefixes:
         if not any(name.startswith(prefix) for name in ROWS):

@@ -1,5 +1,7 @@
 #include "runtime/command.h"
 
+#include "abi/gpu_entry.h"
+
 #include <algorithm>
 
 namespace tenon::runtime {
@@ -8,16 +10,12 @@ namespace {
 // Moving this much takes about as long as waking a thread.
 constexpr uint64_t brief_bytes = uint64_t{128} << 10;
 
-uint64_t volume(const abi::Extent& size) {
-  return size[0] * size[1] * size[2];
-}
-
 class Copy final : public Command {
 public:
   Copy(const Device& device, Place to, Place from, const abi::Extent& size)
       : device_(device.root()), to_(std::move(to)), from_(std::move(from)), size_(size) {}
 
-  bool is_brief() const override { return volume(size_) <= brief_bytes; }
+  bool is_brief() const override { return abi::product(size_) <= brief_bytes; }
   bool is_recordable() const override { return true; }
 
   void gather(Stream& stream) const override {
@@ -26,7 +24,7 @@ public:
   }
 
   void run(Stream& stream) const override {
-    if (volume(size_) != 0)
+    if (abi::product(size_) != 0)
       stream.copy(to_.box, from_.box, size_);
   }
 
@@ -43,20 +41,20 @@ public:
       : device_(device.root()), to_(std::move(to)), size_(size),
         pattern_(pattern.begin(), pattern.end()) {}
 
-  bool is_brief() const override { return volume(size_) <= brief_bytes; }
+  bool is_brief() const override { return abi::product(size_) <= brief_bytes; }
   bool is_recordable() const override { return true; }
   void gather(Stream& stream) const override { to_.use.gather(stream, device_); }
 
   // It fills as much as has no gaps, and then doubles that with copies, along y and then z.
   void run(Stream& stream) const override {
-    if (volume(size_) == 0)
+    if (abi::product(size_) == 0)
       return;
     const Box& box = to_.box;
     const abi::Extent steps{1, box.row_pitch, box.slice_pitch};
     abi::Extent done{size_[0], 1, 1};
-    for (size_t d = 1; d < 3 && (size_[d] == 1 || steps[d] == volume(done)); ++d)
+    for (size_t d = 1; d < 3 && (size_[d] == 1 || steps[d] == abi::product(done)); ++d)
       done[d] = size_[d];
-    stream.fill(box.first, volume(done), pattern_);
+    stream.fill(box.first, abi::product(done), pattern_);
     for (size_t d = 1; d < 3; ++d) {
       while (done[d] < size_[d]) {
         abi::Extent more = done;

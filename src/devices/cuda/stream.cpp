@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "abi/gpu_entry.h"
 #include "runtime/error.h"
 #include "runtime/host_copy.h"
 #include "runtime/process.h"
@@ -20,10 +21,6 @@ constexpr uint64_t smallest_piece = uint64_t{256} << 10;
 constexpr uint64_t largest_piece = uint64_t{4} << 20;
 constexpr size_t pieces_in_flight = 4;
 
-uint64_t volume(const abi::Extent& size) {
-  return size[0] * size[1] * size[2];
-}
-
 Box moved(const Box& box, const abi::Extent& by) {
   return {box.first + by[0] + by[1] * box.row_pitch + by[2] * box.slice_pitch, box.row_pitch,
           box.slice_pitch};
@@ -39,7 +36,7 @@ Box packed(const runtime::Memory& memory, const abi::Extent& size) {
 
 // Whole slices, or else whole rows, or else a part of a row.
 abi::Extent piece_of(const abi::Extent& size) {
-  uint64_t room = std::clamp(volume(size) / pieces_in_flight, smallest_piece, largest_piece);
+  uint64_t room = std::clamp(abi::product(size) / pieces_in_flight, smallest_piece, largest_piece);
   abi::Extent piece{};
   for (size_t d = 0; d < 3; ++d) {
     piece[d] = std::min(size[d], room);
@@ -128,7 +125,7 @@ void GpuStream::fill(uint8_t* first, uint64_t size, ByteView pattern) {
 }
 
 void GpuStream::copy(const Box& to, const Box& from, const abi::Extent& size) {
-  if (volume(size) == 0)
+  if (abi::product(size) == 0)
     return;
   const Gpu::Scope scope(gpu_);
   const Space target = space_of(to.first);
@@ -142,7 +139,7 @@ void GpuStream::copy(const Box& to, const Box& from, const abi::Extent& size) {
     if (source == Space::Pageable && is_being_read_into(from, size))
       wait();
     const bool is_run = is_dense(to, size) && is_dense(from, size);
-    copy_staged(to, from, is_run ? abi::Extent{volume(size), 1, 1} : size,
+    copy_staged(to, from, is_run ? abi::Extent{abi::product(size), 1, 1} : size,
                 target == Space::Pageable);
   }
 }
@@ -174,7 +171,7 @@ void GpuStream::copy_staged(const Box& to, const Box& from, const abi::Extent& s
 }
 
 void GpuStream::copy_piece(const Box& to, const Box& from, const abi::Extent& size, bool is_read) {
-  auto memory = pinned_.allocate(volume(size));
+  auto memory = pinned_.allocate(abi::product(size));
   const Box between = packed(*memory, size);
   if (!is_read)
     copy_box(between, from, size);
