@@ -38,9 +38,9 @@ void read_flag(const char* name, bool& result) {
   read_choice(name, result, {{"0", false}, {"1", true}});
 }
 
-// A number from 1 to `most`, which may end in K, M or G.
+// A number from `least` to `most`, which may end in K, M or G.
 template <class T>
-void read_number(const char* name, T& result, uint64_t most) {
+void read_number(const char* name, T& result, uint64_t most, uint64_t least = 1) {
   const std::string_view value = text(name);
   if (value.empty())
     return;
@@ -48,11 +48,12 @@ void read_number(const char* name, T& result, uint64_t most) {
   const unsigned shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
   const char* last = value.data() + value.size() - (shift != 0 ? 1 : 0);
   uint64_t number = 0;
-  if (std::from_chars(value.data(), last, number).ptr == last && number >= 1 &&
-      number <= most >> shift)
+  if (std::from_chars(value.data(), last, number).ptr == last && number <= most >> shift &&
+      number << shift >= least)
     result = static_cast<T>(number << shift);
   else
-    tell_user(fmt::format("ignoring {}={}: it must be a number from 1 to {}", name, value, most));
+    tell_user(
+        fmt::format("ignoring {}={}: it must be a number from {} to {}", name, value, least, most));
 }
 
 // The host may change its working folder later.
@@ -97,6 +98,10 @@ Environment read_environment() {
   read_number("TENON_WIDTH", result.cpu.width, 1024);
   read_number("TENON_CACHE_SIZE", result.cache_bytes, std::numeric_limits<int64_t>::max());
   read_number("TENON_PRINTF_SIZE", result.printf_bytes, uint64_t{2} << 30);
+  // The least values are those that OpenCL demands of a device.
+  read_number("TENON_MEMORY", result.most_global_bytes, std::numeric_limits<int64_t>::max(),
+              64 << 20);
+  read_number("TENON_CPU_LOCAL_MEMORY", result.cpu_local_bytes, 256 << 20, 32 << 10);
   result.cpu.name = text("TENON_CPU");
   result.devices = text("TENON_DEVICES");
   result.cache_folder = cache_folder();

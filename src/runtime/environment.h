@@ -30,6 +30,8 @@ struct Environment {
   std::string cache_folder; // Absolute; empty without a cache.
   std::string fault_file;   // Gets a line for each fault that checked mode reports.
   uint64_t cache_bytes = uint64_t{1} << 30;
+  uint64_t most_global_bytes = UINT64_MAX; // That a device reports.
+  uint64_t cpu_local_bytes = uint64_t{1} << 20;
   uint64_t printf_bytes = uint64_t{256} << 20;
 };
 

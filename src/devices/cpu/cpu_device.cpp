@@ -43,7 +43,8 @@ runtime::DeviceInfo describe_machine() {
   const auto has = [&](const char* feature) { return std::ranges::count(usable, feature) != 0; };
   constexpr cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
                                        CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
-  const uint64_t memory = runtime::usable_memory();
+  const uint64_t memory =
+      std::min(runtime::usable_memory(), runtime::environment().most_global_bytes);
   const std::string& vendor = machine().vendor;
   return {
       .type = CL_DEVICE_TYPE_CPU,
@@ -58,7 +59,7 @@ runtime::DeviceInfo describe_machine() {
       .group_size_multiple = 64,
       .global_bytes = memory,
       .max_allocation_bytes = memory / 2,
-      .local_bytes = uint64_t{1} << 20,
+      .local_bytes = runtime::environment().cpu_local_bytes,
       .is_host = true,
       .svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
              CL_DEVICE_SVM_FINE_GRAIN_SYSTEM | CL_DEVICE_SVM_ATOMICS,

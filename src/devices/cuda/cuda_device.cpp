@@ -31,6 +31,7 @@ runtime::DeviceInfo describe(const Gpu& gpu) {
   check(driver().device_name(name.data(), name.size() - 1, gpu.handle()), "ask about the GPU");
   size_t memory = 0;
   check(driver().device_memory(&memory, gpu.handle()), "ask about the GPU");
+  memory = std::min(memory, runtime::environment().most_global_bytes);
   return {
       .type = CL_DEVICE_TYPE_GPU,
       .name = name.data(),
