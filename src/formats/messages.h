@@ -115,15 +115,32 @@ struct PtxTarget {
   uint32_t version = 0;     // Of PTX, as in 78 for 7.8; 0 leaves it to the compiler.
 };
 
-// Generates code for one variant of one kernel of an executable module.
+// A Vulkan 1.2 compute shader (abi/shader_entry.h).
+struct SpirvTarget {
+  uint32_t features = 0;                    // A set of abi::shader_feature.
+  uint32_t push_constant_bytes = 128;       // maxPushConstantsSize
+  uint32_t vendor = 0;                      // Vulkan's vendorID, or 0. Only speed depends on it.
+  std::vector<abi::KernelAbi> more_kernels; // Further entry points, with the same variant.
+};
+
+struct VisaTarget {
+  std::string architecture; // "skl" or "tgllp"
+  bool uses_binding_table = false;
+  uint32_t width = 0; // 8 or 16; 0 leaves it to the compiler.
+};
+
+// Generates code for one variant of one kernel of an executable module. The target is whichever one
+// of `ptx`, `spirv` and `visa` is set, or else the CPU.
 struct GenerateRequest {
   Bytes module;
   abi::KernelAbi kernel;
   abi::Variant variant;
   CpuTarget target;
   Settings settings;
-  std::optional<PtxTarget> ptx; // If there is one, it is the target.
-  bool explain = false;         // Asks for GenerateReply::remarks.
+  std::optional<PtxTarget> ptx;
+  bool explain = false; // Asks for GenerateReply::remarks.
+  std::optional<SpirvTarget> spirv;
+  std::optional<VisaTarget> visa;
 };
 
 // What the compiler made of one place in the source.
@@ -144,7 +161,9 @@ struct GenerateReply {
   link::Image image; // The symbol with the kernel's name is its abi::CpuEntry.
   abi::CpuFootprint footprint;
   std::vector<std::string> cpu_features; // All that the target has, by LLVM's names.
-  Bytes gpu_code; // In place of `image`: PTX text, or what the GPU's driver made of it.
+  // In place of `image`: PTX text or what the GPU's driver made of it, a SPIR-V module, or a vISA
+  // binary.
+  Bytes gpu_code;
   abi::GpuFootprint gpu_footprint;
   std::vector<Remark> remarks;
 };

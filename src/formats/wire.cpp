@@ -129,28 +129,61 @@ InspectReply unpack_body(const wire::InspectReply& table) {
           })};
 }
 
+Offset<wire::PtxTarget> pack_target(Builder& builder, const PtxTarget& target) {
+  return wire::CreatePtxTarget(builder, builder.CreateString(target.architecture), target.version);
+}
+
+PtxTarget unpack_target(const wire::PtxTarget& table) {
+  return {text(table.architecture()), table.version()};
+}
+
+Offset<wire::SpirvTarget> pack_target(Builder& builder, const SpirvTarget& target) {
+  const auto kernels = pack_each(builder, target.more_kernels, [&](const abi::KernelAbi& kernel) {
+    return pack(builder, kernel);
+  });
+  return wire::CreateSpirvTarget(builder, target.features, target.push_constant_bytes,
+                                 target.vendor, kernels);
+}
+
+SpirvTarget unpack_target(const wire::SpirvTarget& table) {
+  return {table.features(), table.push_constant_bytes(), table.vendor(),
+          unpack_each(table.more_kernels(),
+                      [](const schema::KernelAbi& kernel) { return unpack(kernel); })};
+}
+
+Offset<wire::VisaTarget> pack_target(Builder& builder, const VisaTarget& target) {
+  return wire::CreateVisaTarget(builder, builder.CreateString(target.architecture),
+                                target.uses_binding_table, target.width);
+}
+
+VisaTarget unpack_target(const wire::VisaTarget& table) {
+  return {text(table.architecture()), table.uses_binding_table(), table.width()};
+}
+
 Offset<wire::GenerateRequest> pack_body(Builder& builder, const GenerateRequest& request) {
-  Offset<wire::PtxTarget> ptx;
-  if (request.ptx)
-    ptx = wire::CreatePtxTarget(builder, builder.CreateString(request.ptx->architecture),
-                                request.ptx->version);
+  const auto pack_if_set = [&](const auto& target) {
+    return target ? pack_target(builder, *target) : 0;
+  };
   return wire::CreateGenerateRequest(
       builder, builder.CreateVector(request.module), pack(builder, request.kernel),
       pack(builder, request.variant), builder.CreateString(request.target.name),
-      request.target.width, pack_settings(builder, request.settings), ptx, request.explain);
+      request.target.width, pack_settings(builder, request.settings), pack_if_set(request.ptx),
+      request.explain, pack_if_set(request.spirv), pack_if_set(request.visa));
 }
 
 GenerateRequest unpack_body(const wire::GenerateRequest& table) {
-  std::optional<PtxTarget> ptx;
-  if (table.ptx() != nullptr)
-    ptx = {text(table.ptx()->architecture()), table.ptx()->version()};
+  const auto unpack_if_set = [](const auto* target) {
+    return target != nullptr ? std::optional(unpack_target(*target)) : std::nullopt;
+  };
   return {.module = bytes(table.bitcode()),
           .kernel = unpack(present(table.kernel(), "the kernel's ABI")),
           .variant = unpack(present(table.variant(), "the variant")),
           .target = {text(table.cpu()), table.width()},
           .settings = unpack_settings(table.settings()),
-          .ptx = std::move(ptx),
-          .explain = table.explain()};
+          .ptx = unpack_if_set(table.ptx()),
+          .explain = table.explain(),
+          .spirv = unpack_if_set(table.spirv()),
+          .visa = unpack_if_set(table.visa())};
 }
 
 Offset<wire::GenerateReply> pack_body(Builder& builder, const GenerateReply& reply) {
