@@ -3,9 +3,9 @@
 // keeps its shape.
 #pragma once
 
+#include "compiler/targets/common/shape_analysis.h"
 #include "compiler/targets/cpu/private_memory.h"
 #include "compiler/targets/cpu/regions.h"
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
 
 namespace tenon::compiler::cpu {
 

@@ -1,7 +1,7 @@
 // Tells the caches what a region will need, and what it will not need again.
 #pragma once
 
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/common/shape_analysis.h"
 #include "compiler/targets/cpu/work_item.h"
 
 namespace tenon::compiler::cpu {

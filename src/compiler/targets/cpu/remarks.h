@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/common/shape_analysis.h"
 #include "formats/messages.h"
 
 namespace tenon::compiler::cpu {

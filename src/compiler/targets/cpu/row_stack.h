@@ -2,7 +2,7 @@
 // for several vectors, and loads once what the rows share, as the columns of a matrix product.
 #pragma once
 
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/common/shape_analysis.h"
 
 namespace tenon::compiler::cpu {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/targets/common/optimizer.h"
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/common/shape_analysis.h"
 
 namespace tenon::compiler::cpu {
 

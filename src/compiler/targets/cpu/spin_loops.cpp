@@ -2,8 +2,8 @@
 
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/targets/common/shape_analysis.h"
 #include "compiler/targets/cpu/slice.h"
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
 
 namespace tenon::compiler::cpu {
 

@@ -5,7 +5,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/common/shape_analysis.h"
 
 namespace tenon::compiler::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/common/shape_analysis.h"
 
 namespace llvm {
 class AAResults;

@@ -1,4 +1,4 @@
-#include "compiler/targets/cpu/vectorizer/shape.h"
+#include "compiler/targets/common/shape.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
@@ -7,7 +7,7 @@
 
 #include "compiler/passes/primitives.h"
 
-namespace tenon::compiler::cpu {
+namespace tenon::compiler {
 
 using namespace llvm;
 
@@ -277,4 +277,4 @@ Derivation derive_shape(const Instruction& instruction, function_ref<Shape(const
   return Deriver(instruction, shape_of, lanes).derive();
 }
 
-} // namespace tenon::compiler::cpu
+} // namespace tenon::compiler

@@ -9,9 +9,9 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 
-#include "compiler/targets/cpu/vectorizer/shape.h"
+#include "compiler/targets/common/shape.h"
 
-namespace tenon::compiler::cpu {
+namespace tenon::compiler {
 
 // The shapes that cannot be derived. Arguments that it does not name are uniform.
 using ShapeSeeds = std::function<std::optional<Shape>(const llvm::Value&)>;
@@ -86,4 +86,4 @@ inline constexpr int64_t max_spanned_stride = 16;
 // Whether it is a load or store whose lanes lie far apart, or anywhere.
 bool is_spread(const llvm::Instruction& instruction, const ShapeAnalysis& shapes);
 
-} // namespace tenon::compiler::cpu
+} // namespace tenon::compiler

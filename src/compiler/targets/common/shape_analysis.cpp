@@ -1,4 +1,4 @@
-#include "compiler/targets/cpu/vectorizer/shape_analysis.h"
+#include "compiler/targets/common/shape_analysis.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/InstIterator.h>
@@ -6,7 +6,7 @@
 
 #include "abi/kernel_abi.h"
 
-namespace tenon::compiler::cpu {
+namespace tenon::compiler {
 
 using namespace llvm;
 
@@ -228,4 +228,4 @@ void ShapeAnalysis::drop_idle_guards() {
       shape = Shape::varying();
 }
 
-} // namespace tenon::compiler::cpu
+} // namespace tenon::compiler

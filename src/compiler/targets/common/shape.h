@@ -10,7 +10,7 @@ class Instruction;
 class Value;
 } // namespace llvm
 
-namespace tenon::compiler::cpu {
+namespace tenon::compiler {
 
 // An affine value is `base + lane * stride` in every active lane, modulo its type's range. Idle
 // lanes promise nothing.
@@ -73,4 +73,4 @@ struct Derivation {
 Derivation derive_shape(const llvm::Instruction& instruction,
                         llvm::function_ref<Shape(const llvm::Value*)> shape_of, unsigned lanes);
 
-} // namespace tenon::compiler::cpu
+} // namespace tenon::compiler
