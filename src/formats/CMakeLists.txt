@@ -22,3 +22,4 @@ set_source_files_properties(wire.cpp PROPERTIES COMPILE_DEFINITIONS
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/edgetpu/CMakeLists.txt)
   add_subdirectory(edgetpu)
 endif()
+add_subdirectory(visa)

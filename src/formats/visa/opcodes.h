@@ -87,7 +87,8 @@ struct OperandInfo {
   std::string_view role; // For messages: "destination", "addresses".
   uint16_t classes = 0;  // A bit for each OperandClass that may stand here.
   bool written = false;
-  uint8_t bytes = 0; // In the binary, of a Number or Symbol.
+  bool scalar = false; // Only one element is used, whatever the execution size.
+  uint8_t bytes = 0;   // In the binary, of a Number or Symbol.
 
   bool takes(OperandClass kind) const { return (classes >> static_cast<int>(kind) & 1) != 0; }
 };
@@ -127,11 +128,15 @@ struct Field {
   std::vector<uint8_t> options; // Indices into OpcodeInfo::options.
 };
 
+// The types that an opcode's general, indirect and immediate operands may have.
+enum class Domain : uint8_t { Any, Integer, Float };
+
 struct OpcodeInfo {
   Opcode opcode = Opcode::Add;
   std::string_view mnemonic;
   uint8_t code = 0; // Opcodes that share one differ in a constant of a later field.
   Family family = Family::Other;
+  Domain domain = Domain::Any;
   std::vector<Option> options;
   std::vector<OperandInfo> operands;
   std::vector<Field> fields; // What follows `code` in the binary.

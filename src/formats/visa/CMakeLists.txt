@@ -1,0 +1,1 @@
+tenon_library(visa LINKS tenon_abi)
