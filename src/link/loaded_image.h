@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "link/image.h"
@@ -32,6 +33,9 @@ public:
   // Gives an import another address. Throws LinkError unless all of its fields lie in
   // Access::ReadWrite segments: code and constants may be in use, and are never patched again.
   void rebind(SymbolId import, uint64_t address);
+
+  // Leaves the pages to the process, so that nothing else ever gets their addresses.
+  void keep_mapped() { std::ignore = mapping_.release(); }
 
   const PatchPlan& plan() const { return linker_.plan(); }
 

@@ -92,6 +92,8 @@ Environment read_environment() {
                {"eager", Specialization::Eager}});
   read_choice("TENON_CHECK", result.settings.check,
               {{"0", CheckLevel::Off}, {"1", CheckLevel::Bounds}, {"races", CheckLevel::Races}});
+  result.names_code_for_perf = !text("PERF_BUILDID_DIR").empty(); // perf sets it for its command.
+  read_flag("TENON_PERF", result.names_code_for_perf);
   read_flag("TENON_VERIFY", result.settings.verify);
   read_flag("TENON_DUMP", result.settings.dump);
   read_number("TENON_THREADS", result.threads, max_threads);

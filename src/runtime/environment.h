@@ -29,6 +29,7 @@ struct Environment {
   std::string devices;      // Kinds, with commas between them; empty for all.
   std::string cache_folder; // Absolute; empty without a cache.
   std::string fault_file;   // Gets a line for each fault that checked mode reports.
+  bool names_code_for_perf = false;
   uint64_t cache_bytes = uint64_t{1} << 30;
   uint64_t most_global_bytes = UINT64_MAX; // That a device reports.
   uint64_t cpu_local_bytes = uint64_t{1} << 20;

@@ -136,6 +136,8 @@ bool names_rare_builtin(StringRef text) {
 CompiledSource compile(formats::SourceFile source, const formats::BuildRequest& request,
                        BuildOptions options, const IntrusiveRefCntPtr<RecordingDisk>& disk,
                        LLVMContext& context, Diagnostics& diagnostics) {
+  if (!options.source_path.empty())
+    source.name = options.source_path;
   if (source.name.empty())
     source.name = "<source>";
   // Without one, Clang finds each column of the last line by a search from its start.

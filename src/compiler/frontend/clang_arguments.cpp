@@ -17,7 +17,7 @@ constexpr auto fixed_arguments = std::to_array<StringLiteral>({
     // Real kernels pun types, and pass variables that they have not set.
     "-relaxed-aliasing",
     "-no-enable-noundef-analysis",
-    "-debug-info-kind=line-tables-only",
+
     "-fdebug-compilation-dir=.",
     "-fno-ident",
     "-disable-pragma-debug-crash",
@@ -87,6 +87,9 @@ std::vector<std::string> clang_arguments(const BuildOptions& options,
       arguments.emplace_back(argument);
   arguments.emplace_back(options.contracts_freely ? "-ffp-contract=fast-honor-pragmas"
                                                   : "-ffp-contract=on");
+  // Reports name lines, whatever the options.
+  arguments.emplace_back(options.debug_info ? "-debug-info-kind=standalone"
+                                            : "-debug-info-kind=line-tables-only");
   arguments.insert(arguments.end(), {"-include", prelude_path, "-I", input_headers_folder});
 
   std::string enabled = "-cl-ext=-all";

@@ -33,7 +33,7 @@ constexpr auto flags = std::to_array<Flag>({
     {"-cl-uniform-work-group-size", ForClang, &BuildOptions::uniform_groups},
     {"-cl-denorms-are-zero", Ignored, &BuildOptions::may_flush_denormals},
     {"-cl-opt-disable", Ignored, &BuildOptions::unoptimized},
-    {"-g", Ignored, &BuildOptions::debug_info}, // Line tables are always there.
+    {"-g", Ignored, &BuildOptions::debug_info},
     {"-w", ForClang | Silences},
     {"-Werror", ForClang | Promotes},
     {"-cl-no-signed-zeroes", Ignored}, // The linker option's spelling before OpenCL 2.2.
@@ -126,6 +126,10 @@ std::optional<BuildOptions> parse_options(StringRef text, Diagnostics& diagnosti
         return refuse("the build option '" + word + "' needs a value");
       options.clang_arguments.emplace_back(word.take_front(2));
       options.clang_arguments.push_back(word.size() == 2 ? *next++ : word.drop_front(2).str());
+    } else if (word == "-s") {
+      if (next == words->end())
+        return refuse("the build option '-s' needs the path of the source");
+      options.source_path = *next++;
     } else if (word.consume_front("-cl-std=")) {
       const auto names = map_range(languages, [](const Language& known) { return known.name; });
       const auto found = find(names, word.upper());

@@ -23,6 +23,7 @@ struct BuildOptions {
   bool contracts_freely = false; // Multiplies and adds may fuse across statements.
   bool uniform_groups = false;
   bool debug_info = false;
+  std::string source_path; // From -s.
   bool unoptimized = false;
   bool may_flush_denormals = false;
   Diagnostics::Warnings warnings = Diagnostics::Warnings::Shown;

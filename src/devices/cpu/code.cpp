@@ -103,10 +103,16 @@ void call_on_stack(std::optional<Pages>& stack, uint64_t bytes, runtime::Functio
 
 Code::Code(const link::Image& image, const abi::CpuFootprint& footprint,
            const abi::KernelAbi& kernel)
-    : image_(image, resolve),
+    : image_(image, resolve), debugger_entry_(image, image_),
+      is_known_to_perf_(name_for_perf(image, image_, kernel.name)),
       entry_(reinterpret_cast<abi::CpuEntry>(image_.address_of(kernel.name))),
       footprint_(footprint),
       mxcsr_(kernel_mxcsr | (kernel.may_flush_denormals ? mxcsr_flush_denormals : 0)) {}
+
+Code::~Code() {
+  if (is_known_to_perf_)
+    image_.keep_mapped();
+}
 
 void Code::enter(ByteView argument_block, const abi::CpuRange& range, uint64_t local_bytes,
                  runtime::FunctionRef<void(GroupRunner)> body) const {

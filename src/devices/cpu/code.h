@@ -4,6 +4,7 @@
 #include <string>
 
 #include "abi/cpu_entry.h"
+#include "devices/cpu/symbols.h"
 #include "link/loaded_image.h"
 #include "runtime/function_ref.h"
 #include "support/bytes.h"
@@ -13,6 +14,7 @@ namespace tenon::devices::cpu {
 class Code {
 public:
   Code(const link::Image& image, const abi::CpuFootprint& footprint, const abi::KernelAbi& kernel);
+  ~Code();
 
   const abi::CpuFootprint& footprint() const { return footprint_; }
 
@@ -26,6 +28,8 @@ public:
 
 private:
   link::LoadedImage image_;
+  DebuggerEntry debugger_entry_;
+  bool is_known_to_perf_;
   abi::CpuEntry entry_;
   abi::CpuFootprint footprint_;
   unsigned mxcsr_;

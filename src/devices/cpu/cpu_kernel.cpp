@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "devices/cpu/groups.h"
-
 #include "devices/cpu/topology.h"
 #include "devices/cpu/variants.h"
 #include "runtime/environment.h"
@@ -147,7 +146,9 @@ public:
     else if (range.items() <= uint64_t{threads} * most_lone_items)
       group = {1, 1, 1};
 
-    const Specialization level = runtime::environment().specialization;
+    Specialization level = runtime::environment().specialization;
+    if (kernel.has_debug_info) // One copy of the code keeps its breakpoints.
+      level = std::min(level, Specialization::Guarded);
     abi::Variant assumable;
     assumable.small_ids = level >= Specialization::Guarded && runtime::has_small_ids(range);
     assumable.no_alias = level >= Specialization::Guarded && !launch.buffers_overlap;

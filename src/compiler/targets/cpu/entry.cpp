@@ -34,6 +34,11 @@ public:
     entry_->addFnAttrs(AttrBuilder(b_.getContext(), item_.getAttributes().getFnAttrs()));
     entry_->setDSOLocal(true);
     b_.SetInsertPoint(new_block("entry"));
+    if (plan_.scope != nullptr) {
+      entry_->setSubprogram(plan_.scope);
+      entry_->addFnAttr("frame-pointer", "all");
+      b_.SetCurrentDebugLocation(DILocation::get(b_.getContext(), 0, 0, plan_.scope));
+    }
     for (const Implicit side : {Implicit::SharedIn, Implicit::SharedOut}) {
       AllocaInst* state = b_.CreateAlloca(ArrayType::get(b_.getInt8Ty(), plan_.shared_bytes));
       state->setAlignment(Align(abi::base_alignment));

@@ -20,6 +20,7 @@ struct RegionCode {
 
 struct EntryPlan {
   const llvm::Function* signature = nullptr; // Any function with the work-item's parameters.
+  llvm::DISubprogram* scope = nullptr;       // The entry's own, with -g.
   GroupLayout group;
   Width width;
   uint64_t private_bytes = 0; // For each work-item.

@@ -106,15 +106,17 @@ void forget_buffer_alignment(Function& function) {
 
 } // namespace
 
-void finish_function(Function& function, Optimizer& optimizer, bool is_draft) {
+void finish_function(Function& function, Optimizer& optimizer, Effort effort) {
   drop_group_synchronization(function);
   look_before_exchanging(function);
-  optimizer.run(function,
-                "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>");
-  // What is ready early is then combined early, which shortens chains and leaves more to hoist.
-  if (!is_draft)
-    optimizer.run(function, "reassociate");
-  optimizer.run(function, "loop-mssa(licm<allowspeculation>),early-cse,simplifycfg");
+  if (effort != Effort::None) {
+    optimizer.run(function,
+                  "sroa<modify-cfg>,early-cse,adce,simplifycfg,instcombine<no-verify-fixpoint>");
+    // What is ready early is then combined early, which shortens chains and leaves more to hoist.
+    if (effort == Effort::Full)
+      optimizer.run(function, "reassociate");
+    optimizer.run(function, "loop-mssa(licm<allowspeculation>),early-cse,simplifycfg");
+  }
   widen_half_extremes(function);
   forget_buffer_alignment(function);
   fence_streamed_stores(function);

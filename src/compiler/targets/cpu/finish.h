@@ -5,7 +5,9 @@
 
 namespace tenon::compiler::cpu {
 
+enum class Effort : uint8_t { None, Draft, Full };
+
 // Cleans up after inlining, and leaves only what the back end compiles well and safely.
-void finish_function(llvm::Function& function, Optimizer& optimizer, bool is_draft);
+void finish_function(llvm::Function& function, Optimizer& optimizer, Effort effort);
 
 } // namespace tenon::compiler::cpu

@@ -3,6 +3,8 @@
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Support/LEB128.h>
 
+#include "link/debug_object.h"
+
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
@@ -24,7 +26,7 @@ public:
   ImageBuilder(const ELFObjectFileBase& file, Diagnostics& diagnostics)
       : file_(file), diagnostics_(diagnostics) {}
 
-  LoadableCode build() {
+  LoadableCode build(bool has_debug_info) {
     for (const ELFSectionRef section : file_.sections()) {
       if ((section.getFlags() & ELF::SHF_ALLOC) != 0)
         add_section(section);
@@ -41,6 +43,8 @@ public:
         for (const ELFRelocationRef relocation : section.relocations())
           add_relocation(relocation, sections_.at(patched->getIndex()));
     }
+    if (has_debug_info)
+      add_debug_object();
     return std::move(code_);
   }
 
@@ -74,6 +78,23 @@ private:
       unsigned length = 0;
       code_.stack_bytes += decodeULEB128(entries.data() + sizeof(uint64_t), &length);
       entries = entries.drop_front(sizeof(uint64_t) + length);
+    }
+  }
+
+  void add_debug_object() {
+    const ArrayRef<uint8_t> bytes = arrayRefFromStringRef(file_.getData());
+    const Place object = append(link::Access::Read, bytes, bytes.size(), 8);
+    add_symbol(
+        {std::string(link::debug_object_symbol), object.segment, object.offset, bytes.size()});
+    const uint64_t headers = cast<ELF64LEObjectFile>(file_).getELFFile().getHeader().e_shoff;
+    for (const auto& [index, place] : sections_) {
+      const uint64_t field =
+          headers + index * sizeof(ELF::Elf64_Shdr) + offsetof(ELF::Elf64_Shdr, sh_addr);
+      code_.image.relocations.push_back(
+          {.symbol =
+               add_symbol({"tenon.section" + std::to_string(index), place.segment, place.offset}),
+           .segment = object.segment,
+           .bit_offset = 8 * (object.offset + field)});
     }
   }
 
@@ -135,10 +156,10 @@ private:
 
 } // namespace
 
-LoadableCode image_from_object(ByteView object, Diagnostics& diagnostics) {
+LoadableCode image_from_object(ByteView object, bool has_debug_info, Diagnostics& diagnostics) {
   const MemoryBufferRef buffer(toStringRef(ArrayRef(object.data(), object.size())), "kernel");
   const std::unique_ptr<ObjectFile> file = cantFail(ObjectFile::createELFObjectFile(buffer));
-  return ImageBuilder(cast<ELFObjectFileBase>(*file), diagnostics).build();
+  return ImageBuilder(cast<ELFObjectFileBase>(*file), diagnostics).build(has_debug_info);
 }
 
 } // namespace tenon::compiler::cpu

@@ -11,6 +11,6 @@ struct LoadableCode {
 };
 
 // Turns the back end's ELF object into an image, with one segment for each kind of access.
-LoadableCode image_from_object(ByteView object, Diagnostics& diagnostics);
+LoadableCode image_from_object(ByteView object, bool has_debug_info, Diagnostics& diagnostics);
 
 } // namespace tenon::compiler::cpu

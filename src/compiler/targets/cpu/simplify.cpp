@@ -99,7 +99,6 @@ void expand_block_operations(Function& item) {
 // No reassociation, which drops overflow flags, and no widening of counters, which would double
 // the size of varying ones.
 void simplify_work_item(Function& item, Optimizer& optimizer, bool to_scalars) {
-
   if (to_scalars)
     scalarize(item, optimizer);
   optimizer.run(item, "early-cse,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg,"
@@ -112,7 +111,10 @@ void simplify_work_item(Function& item, Optimizer& optimizer, bool to_scalars) {
     scalarize(item, optimizer);
   optimizer.run(item, "simplifycfg,early-cse<memssa>,loop-mssa(licm<allowspeculation>),"
                       "instcombine<no-verify-fixpoint>,dse,adce,simplifycfg");
+  drop_markers(item);
+}
 
+void drop_markers(Function& item) {
   for (Instruction& instruction : make_early_inc_range(instructions(item)))
     if (instruction.isLifetimeStartOrEnd() || isa<AssumeInst>(instruction))
       instruction.eraseFromParent();

@@ -8,4 +8,7 @@ namespace tenon::compiler::cpu {
 // `to_scalars`, vector types and block copies are broken up first: lanes are for work-items.
 void simplify_work_item(llvm::Function& item, Optimizer& optimizer, bool to_scalars);
 
+// Erases lifetime markers and assumptions, which later steps do not know.
+void drop_markers(llvm::Function& item);
+
 } // namespace tenon::compiler::cpu
