@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 pytestmark = pytest.mark.cpu
@@ -110,7 +111,15 @@ def test_gdb_shows_a_work_item_between_barriers(run_host, form):
 
 def test_gdb_stops_in_every_round_and_steps_through_a_helper(run_host):
     commands = ["break 'my kernel.cl':15", "ignore 1 1000", "break scaled if __global_id[0] == 15"]
-    commands += ["run", "info breakpoints 1", "backtrace", "next", "print product", "up", "print me"]
+    commands += [
+        "run",
+        "info breakpoints 1",
+        "backtrace",
+        "next",
+        "print product",
+        "up",
+        "print me",
+    ]
     output = run_host(OPTIONS, under=gdb(*commands))
     assert "already hit 48 times" in output, output
     assert re.search(r"#0 +scaled \(value=10, by=2.5\) at my kernel.cl:5\n", output), output
@@ -135,3 +144,13 @@ def test_perfs_map_is_written_only_when_wanted(run_host, settings, is_wanted):
     lines = map_file.read_text() if map_file.exists() else ""
     map_file.unlink(missing_ok=True)
     assert bool(re.search(r"^[0-9a-f]{12} [0-9a-f]+ rotate_all$", lines, re.M)) == is_wanted
+
+
+def test_sub_groups_still_run_in_step(device):
+    source = """kernel void k(global int *x) {
+        int mine = x[get_global_id(0)];
+        x[get_global_id(0)] = work_group_reduce_add(mine) + sub_group_shuffle_xor(mine, 1);
+    }"""
+    data = np.arange(40, dtype=np.int32)
+    device.run(device.kernel(source, "-cl-std=CL3.0 -g"), (40,), (20,), data)
+    assert list(data) == [(190, 590)[i // 20] + (i ^ 1) for i in range(40)]

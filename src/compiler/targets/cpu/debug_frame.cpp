@@ -95,9 +95,10 @@ void DebugFrame::copy_assignments(Function& kernel) {
   std::map<std::tuple<DILocalVariable*, DILocation*, bool>, uint64_t> offsets;
   const DominatorTree dominators(kernel);
   for (Instruction& next : instructions(kernel)) {
-    const auto records = to_vector(make_pointer_range(
-        map_range(filterDbgVars(next.getDbgRecordRange()),
-                  [](DbgVariableRecord& record) -> DbgVariableRecord& { return record; })));
+    SmallVector<DbgVariableRecord*> records; // Inserting an instruction moves them.
+    for (DbgVariableRecord& record : filterDbgVars(next.getDbgRecordRange()))
+      records.push_back(&record);
+
     for (DbgVariableRecord* record : records) {
       DILocalVariable* variable = record->getVariable();
       Value* value = record->hasArgList() ? nullptr : record->getVariableLocationOp(0);
@@ -192,19 +193,17 @@ void DebugFrame::add_shared_names(Function& kernel, const abi::KernelAbi& abi) {
   }
 }
 
-namespace {
-
-Value* frame_address(IRBuilder<>& b, Function& function, uint64_t size) {
-  Value* lane = b.CreateZExt(implicit(function, Implicit::Lane), b.getInt64Ty());
-  return b.CreatePtrAdd(implicit(function, Implicit::PrivateBlock),
-                        b.CreateMul(lane, b.getInt64(size)));
+Value* DebugFrame::address(IRBuilder<>& b) const {
+  const Function& function = *b.GetInsertBlock()->getParent();
+  Value* lane = b.CreateZExt(function.getArg(lane_parameter_), b.getInt64Ty());
+  return b.CreatePtrAdd(function.getArg(block_parameter_), b.CreateMul(lane, b.getInt64(size_)));
 }
 
-} // namespace
-
 void DebugFrame::bind(Function& item) {
+  block_parameter_ = implicit_index(item, Implicit::PrivateBlock);
+  lane_parameter_ = implicit_index(item, Implicit::Lane);
   IRBuilder<> b(frame_);
-  frame_->replaceAllUsesWith(frame_address(b, item, size_));
+  frame_->replaceAllUsesWith(address(b));
   std::exchange(frame_, nullptr)->eraseFromParent();
 }
 
@@ -224,7 +223,7 @@ void DebugFrame::describe(Function& region) const {
   IRBuilder<> b(&region.getEntryBlock(), region.getEntryBlock().begin());
   b.SetCurrentDebugLocation({});
   AllocaInst* pointer = b.CreateAlloca(b.getPtrTy());
-  StoreInst* set = b.CreateStore(frame_address(b, region, size_), pointer, /*isVolatile=*/true);
+  StoreInst* set = b.CreateStore(address(b), pointer, /*isVolatile=*/true);
   for (const Home& home : homes_) {
     SmallVector<uint64_t> path{dwarf::DW_OP_deref, dwarf::DW_OP_plus_uconst, home.offset};
     if (home.holds_address)

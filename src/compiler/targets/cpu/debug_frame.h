@@ -41,6 +41,7 @@ private:
     bool holds_address;
   };
 
+  llvm::Value* address(llvm::IRBuilder<>& b) const;
   uint64_t add_room(uint64_t size);
   void store(llvm::IRBuilder<>& b, llvm::Value* value, uint64_t offset);
   void copy_assignments(llvm::Function& kernel);
@@ -48,6 +49,8 @@ private:
 
   llvm::DISubprogram* root_ = nullptr;
   llvm::AllocaInst* frame_ = nullptr; // Until bind().
+  unsigned block_parameter_ = 0;
+  unsigned lane_parameter_ = 0;
   std::vector<Home> homes_;
   uint64_t size_ = 0;
   llvm::Align alignment_{8};
