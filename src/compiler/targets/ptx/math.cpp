@@ -7,8 +7,8 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/KnownFPClass.h>
 
-#include "compiler/builtins/signature.h"
 #include "compiler/passes/ir.h"
+#include "compiler/targets/common/math_calls.h"
 
 namespace tenon::compiler::ptx {
 
@@ -17,16 +17,7 @@ using namespace PatternMatch;
 
 namespace {
 
-// Of div.full, sqrt.approx and rsqrt.approx, in ULP.
-constexpr float approximation_error = 2;
-
-Value* real(IRBuilder<>& b, double value) {
-  return ConstantFP::get(b.getFloatTy(), value);
-}
-
-Value* fused(IRBuilder<>& b, Value* x, Value* y, Value* z) {
-  return b.CreateIntrinsic(Intrinsic::fma, {b.getFloatTy()}, {x, y, z});
-}
+using When = Replacement::When;
 
 template <Intrinsic::ID id>
 Value* instruction(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
@@ -40,27 +31,14 @@ Value* root(IRBuilder<>& b, Value* x, Value* /*y*/) {
   return call;
 }
 
-// base^x = 2^n * 2^(x * log2(base) - n), where the second exponent keeps the product's low bits.
-// With n held to the normal range, the last product gives denormals, zero and infinity.
-Value* exponential(IRBuilder<>& b, Value* x, double log2_base) {
-  constexpr double rounder = 0x1.8p23 + 127; // The sum's low bits are then n, biased.
-  const auto high = static_cast<float>(log2_base);
-  Value* rounded = fused(b, x, real(b, high), real(b, rounder));
-  rounded = b.CreateMinNum(b.CreateMaxNum(rounded, real(b, rounder - 126)), real(b, rounder + 127));
-  Value* rest = fused(b, x, real(b, high), b.CreateFSub(real(b, rounder), rounded));
-  // For both bases the low part is positive, so an infinite x stays infinite.
-  rest = fused(b, x, real(b, log2_base - high), rest);
-  Value* scale =
-      b.CreateBitCast(b.CreateShl(b.CreateBitCast(rounded, b.getInt32Ty()), 23), b.getFloatTy());
-  return b.CreateFMul(instruction<Intrinsic::nvvm_ex2_approx_ftz>(b, rest), scale);
-}
-
 constexpr double log2_e = std::numbers::log2e;
 constexpr double log2_10 = std::numbers::ln10 * std::numbers::log2e;
 
 template <const double& log2_base>
 Value* exact_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return exponential(b, x, log2_base);
+  return accurate_exponential(b, x, log2_base, [&](Value* rest) {
+    return instruction<Intrinsic::nvvm_ex2_approx_ftz>(b, rest);
+  });
 }
 
 template <const double& log2_base, Intrinsic::ID id>
@@ -87,16 +65,6 @@ Value* rough_power(IRBuilder<>& b, Value* x, Value* y) {
       b, b.CreateFMul(y, instruction<Intrinsic::nvvm_lg2_approx_f>(b, x)));
 }
 
-enum class When : uint8_t { Always, Relaxed, Inexact };
-
-struct Replacement {
-  StringLiteral names;
-  Value* (*generate)(IRBuilder<>&, Value*, Value*);
-  When when = When::Always;
-  unsigned operands = 1;
-};
-
-// The first that applies is taken.
 constexpr auto replacements = std::to_array<Replacement>({
     {"exp", rough_exponential<log2_e, Intrinsic::nvvm_ex2_approx>, When::Relaxed},
     {"log", rough_logarithm<log2_e>, When::Relaxed},
@@ -126,47 +94,6 @@ constexpr auto replacements = std::to_array<Replacement>({
     {"native_divide", rough_quotient, When::Always, 2},
     {"native_powr", rough_power, When::Always, 2},
 });
-
-bool may_approximate(const Value& value) {
-  const auto* operation = dyn_cast<FPMathOperator>(&value);
-  return operation != nullptr && value.getType()->getScalarType()->isFloatTy() &&
-         operation->getFPAccuracy() >= approximation_error;
-}
-
-const Replacement* replacement_for(const CallInst& call, bool is_relaxed) {
-  const Function* callee = call.getCalledFunction();
-  if (callee == nullptr || !callee->isDeclaration() ||
-      !call.getType()->getScalarType()->isFloatTy() ||
-      any_of(call.args(), [&](const Value* value) { return value->getType() != call.getType(); }))
-    return nullptr;
-  const auto signature = builtins::parse_signature(callee->getName());
-  if (!signature)
-    return nullptr;
-  const auto* found = find_if(replacements, [&](const Replacement& each) {
-    return is_contained(split(each.names, ' '), signature->stem) &&
-           each.operands == call.arg_size() && (each.when != When::Relaxed || is_relaxed) &&
-           (each.when != When::Inexact || may_approximate(call));
-  });
-  return found != replacements.end() ? found : nullptr;
-}
-
-// The GPU's instructions take one number at a time. Those with one operand get it twice.
-void replace_by_lane(Instruction& old, Value* x, Value* y,
-                     function_ref<Value*(IRBuilder<>&, Value*, Value*)> generate) {
-  IRBuilder<> b(&old);
-  Value* result = PoisonValue::get(old.getType());
-  if (const auto* vector = dyn_cast<FixedVectorType>(old.getType())) {
-    for (const unsigned lane : seq(vector->getNumElements())) {
-      Value* first = b.CreateExtractElement(x, lane);
-      result =
-          b.CreateInsertElement(result, generate(b, first, b.CreateExtractElement(y, lane)), lane);
-    }
-  } else {
-    result = generate(b, x, y);
-  }
-  old.replaceAllUsesWith(result);
-  old.eraseFromParent();
-}
 
 // What a value is at least, unless it is NaN.
 enum class Least : uint8_t { Unknown, Zero, Normal };
@@ -208,12 +135,9 @@ bool ignores_denormals(Value* operand, const Function& function) {
              .isKnownNeverSubnormal();
 }
 
-// With the reciprocal's rounding, the product is within 1.5 ULP.
 Value* quotient(IRBuilder<>& b, Value* x, Value* y) {
-  const APFloat* divisor = nullptr;
-  if (match(y, m_APFloat(divisor)) && divisor->isNormal())
-    if (const APFloat inverse = APFloat(1.0F) / *divisor; inverse.isNormal())
-      return b.CreateFMul(x, ConstantFP::get(b.getContext(), inverse));
+  if (Value* product = product_with_reciprocal(b, x, y))
+    return product;
   const bool flushes = b.GetInsertBlock()->getParent()->getDenormalMode(APFloat::IEEEsingle()) !=
                        DenormalMode::getIEEE();
   return b.CreateIntrinsic(flushes ? Intrinsic::nvvm_div_full_ftz : Intrinsic::nvvm_div_full,
@@ -223,11 +147,7 @@ Value* quotient(IRBuilder<>& b, Value* x, Value* y) {
 } // namespace
 
 void replace_math_calls(Function& function) {
-  const bool is_relaxed = has_relaxed_math(*function.getParent());
-  for (CallInst* call : all_of_kind<CallInst>(function))
-    if (const Replacement* replacement = replacement_for(*call, is_relaxed))
-      replace_by_lane(*call, call->getArgOperand(0), call->getArgOperand(call->arg_size() - 1),
-                      replacement->generate);
+  compiler::replace_math_calls(function, replacements);
 }
 
 void choose_approximations(Function& function) {

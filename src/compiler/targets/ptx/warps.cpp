@@ -3,11 +3,11 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Support/Regex.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "abi/gpu_entry.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/targets/common/sub_groups.h"
 
 namespace tenon::compiler::ptx {
 
@@ -18,23 +18,12 @@ namespace {
 constexpr unsigned lanes = abi::gpu_warp_size;
 constexpr unsigned first_with_redux = 80;
 
-struct Operation {
-  Intrinsic::ID reduction; // LLVM's, which knows the identity.
-  Intrinsic::ID redux = Intrinsic::not_intrinsic;
-};
-
 // By Combiner.
-constexpr auto integer_operations = std::to_array<Operation>({
-    {Intrinsic::vector_reduce_add, Intrinsic::nvvm_redux_sync_add},
-    {Intrinsic::vector_reduce_mul},
-    {Intrinsic::vector_reduce_smin, Intrinsic::nvvm_redux_sync_min},
-    {Intrinsic::vector_reduce_smax, Intrinsic::nvvm_redux_sync_max},
-    {Intrinsic::vector_reduce_umin, Intrinsic::nvvm_redux_sync_umin},
-    {Intrinsic::vector_reduce_umax, Intrinsic::nvvm_redux_sync_umax},
-    {Intrinsic::vector_reduce_and, Intrinsic::nvvm_redux_sync_and},
-    {Intrinsic::vector_reduce_or, Intrinsic::nvvm_redux_sync_or},
-    {Intrinsic::vector_reduce_xor, Intrinsic::nvvm_redux_sync_xor},
-});
+constexpr auto redux_operations = std::to_array<Intrinsic::ID>(
+    {Intrinsic::nvvm_redux_sync_add, Intrinsic::not_intrinsic, Intrinsic::nvvm_redux_sync_min,
+     Intrinsic::nvvm_redux_sync_max, Intrinsic::nvvm_redux_sync_umin,
+     Intrinsic::nvvm_redux_sync_umax, Intrinsic::nvvm_redux_sync_and, Intrinsic::nvvm_redux_sync_or,
+     Intrinsic::nvvm_redux_sync_xor});
 
 uint64_t constant_argument(const CallInst& call, unsigned index) {
   return cast<ConstantInt>(call.getArgOperand(index))->getZExtValue();
@@ -59,22 +48,15 @@ public:
   }
 
   Value* shuffle(Value* value, Value* lane, Intrinsic::ID how = Intrinsic::nvvm_shfl_sync_idx_i32) {
-    Type* type = value->getType();
-    IntegerType* bits = b_.getIntNTy(type->getPrimitiveSizeInBits());
     Value* bound = b_.getInt32(how == Intrinsic::nvvm_shfl_sync_up_i32 ? 0 : lanes - 1);
-    Value* whole = b_.CreateBitCast(value, bits);
-    Value* result = ConstantInt::get(bits, 0);
-    for (unsigned shift = 0; shift < bits->getBitWidth(); shift += 32) {
-      Value* word = b_.CreateZExtOrTrunc(b_.CreateLShr(whole, shift), b_.getInt32Ty());
-      word = b_.CreateIntrinsic(how, {active_, word, lane, bound});
-      result = b_.CreateOr(b_.CreateShl(b_.CreateZExtOrTrunc(word, bits), shift), result);
-    }
-    return b_.CreateBitCast(result, type);
+    return by_words(b_, value, [&](Value* word) {
+      return b_.CreateIntrinsic(how, {active_, word, lane, bound});
+    });
   }
 
   Value* reduce(Value* value, Combiner combiner, unsigned cluster, bool has_redux) {
     Type* type = value->getType();
-    const Intrinsic::ID redux = integer_operations[to_underlying(combiner)].redux;
+    const Intrinsic::ID redux = redux_operations[to_underlying(combiner)];
     if (has_redux && cluster == lanes && redux != Intrinsic::not_intrinsic && type->isIntegerTy() &&
         type->getIntegerBitWidth() <= 32) {
       const bool is_signed = combiner == Combiner::Min || combiner == Combiner::Max;
@@ -84,7 +66,7 @@ public:
     const auto butterfly = [&] {
       Value* result = value;
       for (unsigned step = 1; step < cluster; step *= 2)
-        result = combine(combiner, result,
+        result = combine(b_, combiner, result,
                          shuffle(result, b_.getInt32(step), Intrinsic::nvvm_shfl_sync_bfly_i32));
       return result;
     };
@@ -101,13 +83,14 @@ public:
     const auto doubling = [&] {
       Value* sum = value;
       for (unsigned step = 1; step < lanes; step *= 2) {
-        Value* longer = combine(combiner, from_below(sum, step), sum);
+        Value* longer = combine(b_, combiner, from_below(sum, step), sum);
         sum = b_.CreateSelect(b_.CreateICmpUGE(lane(), b_.getInt32(step)), longer, sum);
       }
       if (is_inclusive)
         return sum;
       Value* before = from_below(sum, 1);
-      return b_.CreateSelect(b_.CreateIsNull(lane()), identity(combiner, value->getType()), before);
+      return b_.CreateSelect(b_.CreateIsNull(lane()), identity_of(combiner, value->getType()),
+                             before);
     };
     return by_fullness(doubling, [&] {
       return gather(value, combiner, b_.getInt32(0),
@@ -137,54 +120,9 @@ private:
     return result;
   }
 
-  // Combines the active lanes from `first` up to `end`, one after the other.
   Value* gather(Value* value, Combiner combiner, Value* first, Value* end) {
-    Instruction& next = *b_.GetInsertPoint();
-    BasicBlock* before = next.getParent();
-    BasicBlock* loop = SplitBlock(before, &next);
-    BasicBlock* after = SplitBlock(loop, &next);
-    loop->getTerminator()->eraseFromParent();
-
-    b_.SetInsertPoint(loop);
-    PHINode* waiting = b_.CreatePHI(b_.getInt32Ty(), 2);
-    PHINode* has_begun = b_.CreatePHI(b_.getInt1Ty(), 2);
-    PHINode* sum = b_.CreatePHI(value->getType(), 2);
-    Value* source = b_.CreateBinaryIntrinsic(Intrinsic::cttz, waiting, b_.getTrue());
-    Value* term = shuffle(value, source);
-    Value* counts = b_.CreateAnd(b_.CreateICmpUGE(source, first), b_.CreateICmpULT(source, end));
-    Value* result = b_.CreateSelect(
-        counts, b_.CreateSelect(has_begun, combine(combiner, sum, term), term), sum);
-    Value* rest = b_.CreateAnd(waiting, b_.CreateSub(waiting, b_.getInt32(1)));
-    waiting->addIncoming(active_, before);
-    waiting->addIncoming(rest, loop);
-    has_begun->addIncoming(b_.getFalse(), before);
-    has_begun->addIncoming(b_.CreateOr(has_begun, counts), loop);
-    sum->addIncoming(identity(combiner, value->getType()), before);
-    sum->addIncoming(result, loop);
-    b_.CreateCondBr(b_.CreateIsNotNull(rest), loop, after);
-    b_.SetInsertPoint(&next);
-    return result;
-  }
-
-  Value* combine(Combiner combiner, Value* x, Value* y) {
-    if (x->getType()->isIntegerTy()) {
-      const Intrinsic::ID reduction = integer_operations[to_underlying(combiner)].reduction;
-      const unsigned opcode = getArithmeticReductionInstruction(reduction);
-      return opcode == Instruction::ICmp
-                 ? b_.CreateBinaryIntrinsic(getMinMaxReductionIntrinsicOp(reduction), x, y)
-                 : b_.CreateBinOp(static_cast<Instruction::BinaryOps>(opcode), x, y);
-    }
-    if (combiner == Combiner::Add || combiner == Combiner::Multiply)
-      return combiner == Combiner::Add ? b_.CreateFAdd(x, y) : b_.CreateFMul(x, y);
-    return combiner == Combiner::Min ? b_.CreateMinNum(x, y) : b_.CreateMaxNum(x, y);
-  }
-
-  static Value* identity(Combiner combiner, Type* type) {
-    if (type->isIntegerTy())
-      return getReductionIdentity(integer_operations[to_underlying(combiner)].reduction, type, {});
-    if (combiner == Combiner::Add || combiner == Combiner::Multiply)
-      return ConstantFP::get(type, combiner == Combiner::Add ? 0 : 1);
-    return ConstantFP::getInfinity(type, combiner == Combiner::Max);
+    return combine_lanes(b_, active_, value, combiner, first, end,
+                         [&](Value* lane) { return shuffle(value, lane); });
   }
 
   IRBuilder<> b_;

@@ -1,0 +1,48 @@
+// Lets a GPU's own instructions stand in for the library's functions of floats.
+#pragma once
+
+#include <span>
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace tenon::compiler {
+
+inline llvm::Value* real(llvm::IRBuilderBase& b, double value) {
+  return llvm::ConstantFP::get(b.getFloatTy(), value);
+}
+
+inline llvm::Value* fused(llvm::IRBuilderBase& b, llvm::Value* x, llvm::Value* y, llvm::Value* z) {
+  return b.CreateIntrinsic(llvm::Intrinsic::fma, {b.getFloatTy()}, {x, y, z});
+}
+
+// In ULP: what GPUs' quick divisions and roots need to be allowed.
+inline constexpr float approximation_error = 2;
+
+// Whether this operation on floats allows that much.
+bool may_approximate(const llvm::Value& value);
+
+struct Replacement {
+  enum class When : uint8_t { Always, Relaxed, Inexact };
+
+  llvm::StringLiteral names; // Separated by spaces.
+  llvm::Value* (*generate)(llvm::IRBuilder<>&, llvm::Value*, llvm::Value*);
+  When when = When::Always;
+  unsigned operands = 1;
+};
+
+// Before the built-ins are linked. The first replacement that applies to a call is taken.
+void replace_math_calls(llvm::Function& function, std::span<const Replacement> replacements);
+
+// A GPU's instructions take one number at a time. Those with one operand get it twice.
+void replace_by_lane(
+    llvm::Instruction& old, llvm::Value* x, llvm::Value* y,
+    llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&, llvm::Value*, llvm::Value*)> generate);
+
+// base^x, from an instruction for 2^x that may flush denormals.
+llvm::Value* accurate_exponential(llvm::IRBuilder<>& b, llvm::Value* x, double log2_base,
+                                  llvm::function_ref<llvm::Value*(llvm::Value*)> exp2);
+
+// x / y within 1.5 ULP, if y is a constant that allows it; or else null.
+llvm::Value* product_with_reciprocal(llvm::IRBuilder<>& b, llvm::Value* x, llvm::Value* y);
+
+} // namespace tenon::compiler
