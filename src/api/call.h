@@ -11,6 +11,7 @@
 #include "runtime/kernel.h"
 #include "runtime/queue.h"
 #include "runtime/sampler.h"
+#include "runtime/trace.h"
 
 namespace tenon::api {
 
@@ -76,13 +77,16 @@ private:
 // An entry point that returns a status.
 template <class Body>
 cl_int entry(const char* name, const Body& body) {
+  const runtime::trace::Span span;
   Call call(name);
+  cl_int status = CL_SUCCESS;
   try {
     body(call);
-    return CL_SUCCESS;
   } catch (const std::exception&) {
-    return call.refuse();
+    status = call.refuse();
   }
+  span.end_call(name, status);
+  return status;
 }
 
 // One that returns a pointer, and stores its status.

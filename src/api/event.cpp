@@ -44,7 +44,7 @@ cl_int clGetEventProfilingInfo(cl_event handle, cl_profiling_info name, size_t r
   return entry(__func__, [&](Call& call) {
     Event& event = call.use(handle);
     event.poll();
-    require(event.time_of(CL_QUEUED) != 0, CL_PROFILING_INFO_NOT_AVAILABLE,
+    require(event.is_profiled(), CL_PROFILING_INFO_NOT_AVAILABLE,
             "the event does not come from a queue with CL_QUEUE_PROFILING_ENABLE");
     require(event.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE,
             "the command has not completed");

@@ -11,3 +11,4 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
 add_executable(tenon_command main.cpp)
 set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_command PRIVATE tenon_cli)
+target_link_options(tenon_command PRIVATE -static-libstdc++ -static-libgcc)

@@ -20,32 +20,44 @@ CommandLine::CommandLine(const std::string& name, const std::string& summary,
 
 CommandLine::~CommandLine() = default;
 
+Syntax::Option& CommandLine::declare(const std::string& names, const std::string& help, Need need) {
+  return syntax_.options.emplace_back(Syntax::Option{.names = CLI::detail::split(names, ','),
+                                                     .help = help,
+                                                     .is_required = need == Need::Required});
+}
+
 void CommandLine::flag(const std::string& names, bool& value, const std::string& help) {
+  declare(names, help, Need::Optional).takes_value = false;
   app_->add_flag(names, value, help);
 }
 
 void CommandLine::option(const std::string& names, std::string& value, const std::string& help,
                          Need need) {
+  declare(names, help, need);
   app_->add_option(names, value, help)->required(need == Need::Required);
 }
 
 void CommandLine::option(const std::string& names, uint32_t& value, const std::string& help,
                          Need need) {
+  declare(names, help, need);
   app_->add_option(names, value, help)->required(need == Need::Required);
 }
 
 void CommandLine::option(const std::string& names, std::vector<std::string>& values,
                          const std::string& help, Need need) {
+  declare(names, help, need).repeats = true;
   CLI::Option* option = app_->add_option(names, values, help)->required(need == Need::Required);
   option->allow_extra_args(option->get_positional()); // An option takes one word each time.
 }
 
 void CommandLine::choice(const std::string& names, std::string& value,
                          const std::vector<std::string>& choices, const std::string& help) {
+  declare(names, help, Need::Optional).choices = choices;
   app_->add_option(names, value, help)->check(CLI::IsMember(choices));
 }
 
 void CommandLine::footer(const std::string& text) {
+  syntax_.footer = text;
   app_->footer(text);
 }
 
@@ -57,6 +69,8 @@ std::vector<std::string> CommandLine::take_rest() {
 }
 
 void CommandLine::parse() {
+  if (only_declares_)
+    throw Exit{0};
   std::ranges::reverse(words_); // CLI11 takes them from the back.
   try {
     app_->parse(words_);

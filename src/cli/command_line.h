@@ -24,6 +24,23 @@ struct Exit {
 
 enum class Need : uint8_t { Optional, Required };
 
+// What a subcommand takes, for the man page and for completion.
+struct Syntax {
+  struct Option {
+    std::vector<std::string> names; // "-o", "--output"; or one without a dash, for a positional.
+    std::string help;
+    bool takes_value = true;
+    bool is_required = false;
+    bool repeats = false;
+    std::vector<std::string> choices;
+
+    bool is_positional() const { return !names.front().starts_with('-'); }
+  };
+
+  std::vector<Option> options;
+  std::string footer;
+};
+
 // A subcommand binds its variables, calls parse(), and goes on to use them. Names are as in
 // CLI11: "FILE" is a positional argument, and "-o,--output" an option.
 class CommandLine {
@@ -50,7 +67,15 @@ public:
   // Throws Exit after --help or a usage error.
   void parse();
 
+  // Makes parse() throw Exit at once.
+  void only_declare() { only_declares_ = true; }
+  const Syntax& syntax() const { return syntax_; }
+
 private:
+  Syntax::Option& declare(const std::string& names, const std::string& help, Need need);
+
+  Syntax syntax_;
+  bool only_declares_ = false;
   std::unique_ptr<CLI::App> app_;
   std::vector<std::string> words_;
 };

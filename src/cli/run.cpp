@@ -8,6 +8,7 @@
 #include "cli/data/png.h"
 #include "cli/failure.h"
 #include "cli/files.h"
+#include "cli/progress.h"
 #include "cli/run_arguments.h"
 #include "runtime/launch.h"
 #include "runtime/process.h"
@@ -163,6 +164,7 @@ void explain_crash(int) {
 void launch(const runtime::Arguments& arguments, const runtime::Range& range) {
   const runtime::Launch launch(arguments, range);
   runtime::Device& device = arguments.executable().device();
+  Progress::stop(); // What is compiled from now on holds nobody up, and the kernel may print.
   launch.gather(device);
   for (const int signal : {SIGSEGV, SIGBUS})
     std::signal(signal, explain_crash);

@@ -6,7 +6,7 @@
 
 namespace tenon::cli {
 
-void Table::print(int indent) const {
+void Table::print(int indent, std::FILE* stream) const {
   constexpr size_t widest_column = 60; // A longer cell pushes only its own row along.
   std::vector<size_t> widths(alignments_.size());
   for (const auto& cells : rows_)
@@ -20,7 +20,7 @@ void Table::print(int indent) const {
       line += alignments_[column] == 'l' ? fmt::format("{:<{}}  ", cells[column], widths[column])
                                          : fmt::format("{:>{}}  ", cells[column], widths[column]);
     line.erase(line.find_last_not_of(' ') + 1);
-    fmt::print("{}\n", line);
+    fmt::print(stream, "{}\n", line);
   }
 }
 

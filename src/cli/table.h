@@ -1,6 +1,7 @@
 // Text in columns.
 #pragma once
 
+#include <cstdio>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +23,7 @@ public:
   }
 
   size_t size() const { return rows_.size(); }
-  void print(int indent) const;
+  void print(int indent, std::FILE* stream = stdout) const;
 
 private:
   static std::string text_of(std::string_view text) { return std::string(text); }

@@ -17,6 +17,7 @@ public:
 
   bool is_brief() const override { return abi::product(size_) <= brief_bytes; }
   bool is_recordable() const override { return true; }
+  Work work() const override { return {.size = abi::product(size_)}; }
 
   void gather(Stream& stream) const override {
     from_.use.gather(stream, device_);
@@ -43,6 +44,7 @@ public:
 
   bool is_brief() const override { return abi::product(size_) <= brief_bytes; }
   bool is_recordable() const override { return true; }
+  Work work() const override { return {.size = abi::product(size_)}; }
   void gather(Stream& stream) const override { to_.use.gather(stream, device_); }
 
   // It fills as much as has no gaps, and then doubles that with copies, along y and then z.

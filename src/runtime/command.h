@@ -2,11 +2,18 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "runtime/buffer.h"
 
 namespace tenon::runtime {
+
+// What a trace says of a command.
+struct Work {
+  std::string_view kernel; // Empty unless it is a launch.
+  uint64_t size = 0;       // Work-items, or bytes.
+};
 
 class Command {
 public:
@@ -20,6 +27,7 @@ public:
   virtual void gather(Stream& /*stream*/) const {}
   // An exception fails the event. A recorded command runs many times, perhaps at once.
   virtual void run(Stream& stream) const = 0;
+  virtual Work work() const { return {}; }
 };
 
 struct Use {

@@ -24,6 +24,7 @@
 #include "runtime/error.h"
 #include "runtime/process.h"
 #include "runtime/thread_pool.h"
+#include "runtime/trace.h"
 
 namespace tenon::runtime {
 namespace {
@@ -281,8 +282,30 @@ private:
   bool has_keeper_ = false;
 };
 
+// Shows a request to the trace and to the observer.
+class Announcement {
+public:
+  explicit Announcement(const formats::Request& request) : request_(request) { tell(false); }
+  Announcement(const Announcement&) = delete;
+  Announcement& operator=(const Announcement&) = delete;
+  ~Announcement() {
+    span_.end_request();
+    tell(true);
+  }
+
+private:
+  void tell(bool is_over) const {
+    if (compiler_observer != nullptr)
+      compiler_observer(request_, is_over);
+  }
+
+  const formats::Request& request_;
+  trace::Span span_;
+};
+
 template <class Reply>
 Reply ask(const formats::Request& request) {
+  const Announcement announcement(request);
   try {
     return std::get<Reply>(
         formats::decode_reply(HelperPool::instance().exchange(formats::encode(request))));

@@ -21,6 +21,9 @@ formats::BuildReply ask_compiler(const formats::BuildRequest& request);
 formats::GenerateReply ask_compiler(const formats::GenerateRequest& request);
 formats::InspectReply ask_compiler(const formats::InspectRequest& request);
 
+// If set, it is told before and after each request, on the thread that asks.
+inline void (*compiler_observer)(const formats::Request& request, bool is_over) = nullptr;
+
 // Ends the helpers that are idle.
 void unload_compiler();
 

@@ -6,6 +6,7 @@
 #include "runtime/pipeline.h"
 #include "runtime/process.h"
 #include "runtime/queue.h"
+#include "runtime/trace.h"
 
 namespace tenon::runtime {
 namespace {
@@ -20,10 +21,12 @@ Event::Event(Context& context)
     : user_context_(context.shared_from_this()), type_(CL_COMMAND_USER), status_(CL_SUBMITTED) {}
 
 Event::Event(Queue& queue, cl_command_type type, std::unique_ptr<Command> command)
-    : queue_(queue.shared_from_this()), type_(type), command_(std::move(command)),
-      status_(CL_QUEUED) {
-  if (queue.profiles())
+    : queue_(queue.shared_from_this()), type_(type), is_profiled_(queue.profiles()),
+      command_(std::move(command)), status_(CL_QUEUED) {
+  if (is_profiled_ || trace::is_on)
     times_[CL_QUEUED] = now_ns();
+  if (trace::is_on) [[unlikely]]
+    trace::command_queued(*this);
 }
 
 Context& Event::context() const {
@@ -121,6 +124,8 @@ std::shared_ptr<Task> Event::release_followers(cl_int outcome, uint64_t point) {
 }
 
 std::shared_ptr<Task> Event::end(cl_int status) {
+  if (trace::is_on && queue_) [[unlikely]]
+    trace::command_ended(*this, command_.get(), status);
   command_.reset(); // Whoever sees the end may expect its buffers to be free.
   std::vector<Dependent> dependents;
   {

@@ -31,7 +31,8 @@ public:
   cl_command_type type() const { return type_; }
   cl_int status() const { return status_; }
   bool has_ended() const { return status_ <= CL_COMPLETE; }
-  // When it reached a status, if its queue profiles.
+  bool is_profiled() const { return is_profiled_; }
+  // When it reached a status, if it is profiled or traced.
   uint64_t time_of(cl_int status) const { return times_.at(status); }
 
   // Callbacks run on a thread of their own, so they may take locks that the host holds.
@@ -73,6 +74,7 @@ private:
   std::shared_ptr<Context> user_context_;
   std::shared_ptr<Queue> queue_;
   cl_command_type type_;
+  bool is_profiled_ = false;
   std::unique_ptr<Command> command_;
   std::atomic<cl_int> status_;
   std::atomic<bool> has_sleepers_ = false;

@@ -115,7 +115,8 @@ Launch::Launch(const Arguments& arguments, const Range& range, const Launch* pre
     chosen.group = required_group(abi());
   if (chosen.group)
     check_group(abi(), device().info(), chosen);
-  if (chosen.items() == 0)
+  items_ = chosen.items();
+  if (items_ == 0)
     return;
   if (executable_->has_initializer() && !abi().is_initializer)
     construct_variables(executable_);

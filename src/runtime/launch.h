@@ -24,6 +24,7 @@ public:
   bool is_recordable() const override { return !code_.has_reports; }
   void gather(Stream& stream) const override;
   void run(Stream& stream) const override;
+  Work work() const override { return {abi().name, items_}; }
 
 private:
   // Memory that the kernel may use.
@@ -59,6 +60,7 @@ private:
   std::vector<Operand> operands_;
   size_t indirect_count_;
   uint64_t local_bytes_;
+  uint64_t items_ = 0;
   std::vector<abi::FixedArgument> opaque_arguments_;
   std::vector<abi::AllocationRecord> records_;
   std::shared_ptr<const Memory> tables_;

@@ -9,6 +9,7 @@
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/thread_pool.h"
+#include "runtime/trace.h"
 
 namespace tenon::runtime {
 namespace {
@@ -109,7 +110,9 @@ formats::BuildRequest build_request(const Device& device, BuildGoal goal, std::s
 }
 
 BuildResult build_module(const formats::BuildRequest& request) {
+  const trace::Span span;
   formats::BuildReply reply = cached_build(request);
+  span.end_build(request, reply);
   BuildResult result{reply.outcome, std::move(reply.log), nullptr};
   if (reply.outcome == Outcome::Success)
     result.module = std::make_shared<const Module>(

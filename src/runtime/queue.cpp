@@ -6,6 +6,7 @@
 
 #include "runtime/lock.h"
 #include "runtime/pipeline.h"
+#include "runtime/trace.h"
 
 namespace tenon::runtime {
 namespace {
@@ -31,6 +32,8 @@ Queue::Queue(Context& context, Device& device, cl_command_queue_properties flags
 }
 
 Queue::~Queue() {
+  if (trace::is_on)
+    trace::queue_destroyed(*this);
   const std::scoped_lock lock(runtime_mutex());
   all_queues().erase(this);
 }

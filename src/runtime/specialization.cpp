@@ -7,6 +7,7 @@
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/process.h"
+#include "runtime/trace.h"
 
 namespace tenon::runtime {
 namespace {
@@ -111,7 +112,9 @@ std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) 
 
 formats::GenerateReply generate_code(const formats::GenerateRequest& request,
                                      std::string_view machine) {
+  const trace::Span span;
   formats::GenerateReply reply = cached_generate(request, machine);
+  span.end_generation(request);
   reply.log.erase(reply.log.find_last_not_of('\n') + 1);
   require(reply.outcome == formats::Outcome::Success, CL_INVALID_PROGRAM_EXECUTABLE,
           "cannot generate code for kernel '{}':\n{}", request.kernel.name, reply.log);

@@ -6,6 +6,7 @@
 #include "formats/digest.h"
 #include "runtime/cache.h"
 #include "runtime/error.h"
+#include "runtime/trace.h"
 
 namespace tenon::devices::cuda {
 namespace {
@@ -20,6 +21,7 @@ constexpr int registers_attribute = 4;
 constexpr int shared_limit_attribute = 8;
 
 Bytes assemble(ByteView ptx, const std::string& kernel) {
+  const runtime::trace::Span span;
   std::array<char, 4096> log{};
   std::array options{error_log_option, error_log_size_option};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes every option's value as a pointer.
@@ -39,6 +41,7 @@ Bytes assemble(ByteView ptx, const std::string& kernel) {
   runtime::require(result == Result::Success || log[0] == 0, CL_INVALID_PROGRAM_EXECUTABLE,
                    "the GPU's driver refuses kernel '{}':\n{}", kernel, log.data());
   check(result, "assemble a kernel");
+  span.end_assembly(kernel);
   return {static_cast<const uint8_t*>(code), static_cast<const uint8_t*>(code) + size};
 }
 

@@ -1,0 +1,73 @@
+#include "cli/hosted_program.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/failure.h"
+
+namespace tenon::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int signal_status = 128; // Plus the signal, as in a shell.
+
+volatile pid_t child = 0;
+
+void pass_on(int signal, siginfo_t* info, void*) {
+  if (child > 0 && info->si_code != SI_KERNEL) // The terminal signals the child itself.
+    kill(child, signal);
+}
+
+int spawn_and_wait(std::vector<std::string>& words) {
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  std::signal(SIGCHLD, SIG_DFL);
+  pid_t pid = 0;
+  if (const int error =
+          posix_spawnp(&pid, arguments[0], nullptr, nullptr, arguments.data(), environ))
+    fail("cannot run {}: {}", words[0], std::strerror(error));
+  child = pid;
+
+  // Outlive the program, to report on it.
+  struct sigaction action{};
+  action.sa_sigaction = pass_on;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP})
+    sigaction(signal, &action, nullptr);
+  int status = 0;
+  waitpid(pid, &status, 0);
+  child = 0;
+  if (!WIFSIGNALED(status))
+    return WEXITSTATUS(status);
+  fmt::print(stderr, "tenon: {} was ended by a signal: {}\n", words[0],
+             strsignal(WTERMSIG(status)));
+  return signal_status + WTERMSIG(status);
+}
+
+} // namespace
+
+HostedProgram::HostedProgram(CommandLine& line) : rest_(line.take_rest()) {
+  line.option("PROGRAM", words_, "The program and its arguments, after --");
+}
+
+int HostedProgram::run() const {
+  if (!is_given())
+    fail_usage("PROGRAM is required");
+  const fs::path driver = fs::read_symlink("/proc/self/exe").replace_filename("libtenon.so");
+  if (!fs::exists(driver))
+    fail("the driver is missing: {}", driver.string());
+  setenv("OCL_ICD_VENDORS", driver.c_str(), 1);
+  std::vector<std::string> words = words_;
+  words.insert(words.end(), rest_.begin(), rest_.end());
+  return spawn_and_wait(words);
+}
+
+} // namespace tenon::cli
