@@ -16,9 +16,10 @@ namespace {
 
 // It may need no compiler.
 std::shared_ptr<const runtime::Module> load_binary(runtime::Device& device, ByteView binary) {
-  runtime::Program program(*create_context(device), binary);
-  program.build("");
-  return program.state().module;
+  runtime::Program program(*create_context(device), {&device}, std::nullopt);
+  program.load(device, binary);
+  program.build(program.devices(), "");
+  return program.state(device).module;
 }
 
 } // namespace
@@ -38,7 +39,8 @@ runtime::Device& find_device(const std::string& name) {
 }
 
 std::shared_ptr<runtime::Context> create_context(runtime::Device& device) {
-  return std::make_shared<runtime::Context>(device, std::vector<cl_context_properties>(), nullptr);
+  return std::make_shared<runtime::Context>(std::vector{&device},
+                                            std::vector<cl_context_properties>(), nullptr);
 }
 
 BuildOptions::BuildOptions(CommandLine& line) {

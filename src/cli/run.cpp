@@ -217,7 +217,8 @@ int run_command(CommandLine& line) {
   const runtime::Range range = read_range(options);
   runtime::Device& device = find_device(options.device);
   const auto program = std::make_shared<runtime::Executable>(
-      *create_context(device), build_files(device, {options.file}, build_options.text()), "");
+      *create_context(device), device, build_files(device, {options.file}, build_options.text()),
+      "");
   const runtime::KernelCode& kernel = choose_kernel(*program, options);
 
   const Shape range_shape(range.size.rend() - range.dimensions, range.size.rend());
