@@ -6,13 +6,28 @@
 #include "cli/files.h"
 #include "cli/inputs.h"
 #include "cli/reports.h"
+#include "cli/visa.h"
 
 namespace tenon::cli {
+namespace {
+
+// A kind of file with a report of its own. These are tried first, in order.
+struct Inspector {
+  bool (*recognises)(const std::string& path, ByteView file);
+  void (*show)(const std::string& path, ByteView file, bool json);
+};
+
+constexpr Inspector inspectors[] = {
+    {is_visa, inspect_visa},
+};
+
+} // namespace
 
 int inspect_command(CommandLine& line) {
   std::string path;
   bool json = false;
-  line.option("FILE", path, "OpenCL C, SPIR-V, a program binary, or an Edge TPU model or package",
+  line.option("FILE", path,
+              "OpenCL C, SPIR-V, vISA, a program binary, or an Edge TPU model or package",
               Need::Required);
   line.flag("--json", json, "Print JSON");
   const BuildOptions options(line);
@@ -20,6 +35,11 @@ int inspect_command(CommandLine& line) {
 
   const auto show = [&](const auto& subject) { json ? print_json(subject) : print_text(subject); };
   const Bytes file = read_file(path);
+  for (const Inspector& inspector : inspectors)
+    if (inspector.recognises(path, file)) {
+      inspector.show(path, file, json);
+      return 0;
+    }
   const bool is_text = std::ranges::find(file, 0) == file.end();
   const bool is_spirv = looks_like_spirv(file);
   if (formats::looks_like_binary(file)) {
@@ -33,7 +53,7 @@ int inspect_command(CommandLine& line) {
   } else {
     fail("{} is {}", path,
          file.empty() ? "empty"
-                      : "not OpenCL C source, SPIR-V, a program binary or an Edge TPU model");
+                      : "not OpenCL C source, SPIR-V, vISA, a program binary or an Edge TPU model");
   }
   return 0;
 }

@@ -11,6 +11,7 @@
 namespace tenon::visa {
 
 bool looks_like_binary(ByteView bytes);
+bool looks_like_text(std::string_view text);
 
 // What the reader and the parser return can be written and printed: its ids exist, and its
 // operands are of the classes that their opcodes take. Whether it makes sense is verify's matter.

@@ -564,6 +564,15 @@ private:
 
 } // namespace
 
+bool looks_like_text(std::string_view text) try {
+  Scanner in(text);
+  while (in.accept("\n"))
+    ;
+  return in.accept(".version") || in.accept(".kernel") || in.accept(".global_function");
+} catch (const formats::FormatError&) {
+  return false;
+}
+
 Program parse_text(std::string_view text, std::string_view file_name) {
   Scanner in(text);
   Program program = within([&] { return fmt::format("{}:{}", file_name, in.place()); },

@@ -1,0 +1,133 @@
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/failure.h"
+#include "cli/files.h"
+#include "cli/visa.h"
+#include "formats/visa/format.h"
+#include "formats/visa/zebin.h"
+
+namespace tenon::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* finaliser = "GenX_IR";
+
+// The finaliser writes many files, into its working folder.
+class WorkFolder {
+public:
+  WorkFolder() {
+    if (mkdtemp(path_.data()) == nullptr)
+      fail("cannot create {}: {}", path_, std::strerror(errno));
+  }
+  WorkFolder(const WorkFolder&) = delete;
+  WorkFolder& operator=(const WorkFolder&) = delete;
+  ~WorkFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const { return path_; }
+  std::string file(const char* name) const { return fs::path(path_) / name; }
+
+  // Returns the wait status. What the program prints goes to the file "log".
+  int run(std::vector<std::string> words) const {
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, path_.c_str());
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    std::signal(SIGCHLD, SIG_DFL);
+    pid_t child = 0;
+    const int error =
+        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0)
+      fail("cannot run {}, which Debian has in libigc-tools: {}", words[0], std::strerror(error));
+    int status = 0;
+    waitpid(child, &status, 0);
+    return status;
+  }
+
+private:
+  std::string path_ = fs::absolute(fs::temp_directory_path() / "tenon-visa-XXXXXX");
+};
+
+std::string read_text(const std::string& path) {
+  const Bytes bytes = read_file(path);
+  return {bytes.begin(), bytes.end()};
+}
+
+// All but the line on which it repeats its command.
+std::string messages_in(const WorkFolder& folder) {
+  std::string messages = read_text(folder.file("log"));
+  if (const size_t echo = messages.find(finaliser); echo != std::string::npos)
+    messages.erase(echo, messages.find('\n', echo) - echo + 1);
+  for (const fs::path& file : fs::directory_iterator(folder.path()))
+    if (file.string().ends_with(".errors.txt"))
+      messages += read_text(file);
+  return messages;
+}
+
+uint32_t spill_bytes_in(const std::string& assembly) {
+  constexpr std::string_view key = "\n//.spill size ";
+  const size_t found = assembly.find(key);
+  return found == std::string::npos ? 0 : std::stoul(assembly.substr(found + key.size(), 16));
+}
+
+visa::FinishedKernel finalise(const visa::Program& whole, const visa::Kernel& kernel,
+                              const visa::Platform& platform) {
+  if (!kernel.rows(visa::Table::Vme).empty())
+    fail("{} cannot read a table of VME variables", finaliser);
+  visa::Program program{whole.version, {kernel}};
+  if (visa::calls_functions(kernel))
+    program.functions = whole.functions;
+  // The attribute is a path to which the finaliser would write.
+  for (auto* routines : {&program.kernels, &program.functions})
+    for (visa::Routine& routine : *routines)
+      std::erase_if(routine.attributes,
+                    [](const visa::Attribute& each) { return each.name == "OutputAsmPath"; });
+
+  const WorkFolder folder;
+  write_file(folder.file("in.isa"), visa::write_binary(program));
+  std::vector<std::string> words = {finaliser, "in.isa",  "-platform",  platform.finaliser_name,
+                                    "-binary", "-output", "-asmOutput", "out"};
+  if (platform.fuses_threads)
+    words.insert(words.end(), {"-noMaskWA", "-noScalarJmp"});
+  const int status = folder.run(std::move(words));
+  fmt::print(stderr, "{}", messages_in(folder));
+  if (WIFSIGNALED(status))
+    fail("{} was ended by a signal: {}", finaliser, strsignal(WTERMSIG(status)));
+  if (WEXITSTATUS(status) != 0)
+    fail("{} refused it for {}", finaliser, platform.architecture);
+  return {read_file(folder.file("out.dat")), spill_bytes_in(read_text(folder.file("out.asm")))};
+}
+
+} // namespace
+
+Bytes make_zebin(const visa::Program& program, const std::string& architecture) {
+  if (program.kernels.empty())
+    fail("there are no kernels");
+  const visa::Platform& platform =
+      *std::ranges::find(visa::platforms, architecture, &visa::Platform::architecture);
+  visa::ZebinWriter zebin(platform);
+  for (const visa::Kernel& kernel : program.kernels)
+    about(fmt::format("kernel '{}'", kernel.name), [&] {
+      for (const std::string& note : zebin.add(kernel, finalise(program, kernel, platform)))
+        fmt::print(stderr, "note: kernel '{}': {}\n", kernel.name, note);
+    });
+  return zebin.finish();
+}
+
+} // namespace tenon::cli
