@@ -14,52 +14,79 @@ namespace {
 
 constexpr cl_platform_info platform_icd_suffix = 0x0920; // CL_PLATFORM_ICD_SUFFIX_KHR
 
+using runtime::DeviceSearch;
 using DeviceList = std::vector<std::shared_ptr<Device>>;
 
 struct DeviceKind {
   std::string_view name;
   cl_device_type type;
-  const DeviceList& (*devices)();
+  const DeviceSearch& (*search)();
+  bool is_default = true; // If not, it is listed only when TENON_DEVICES names it.
 };
 
-// A kind's driver is not started until someone may want its devices.
-template <DeviceList (*create)()>
-const DeviceList& created_once() {
+DeviceSearch try_search(DeviceSearch (*find)()) {
   platform();
-  static const auto* const list = new DeviceList(create());
-  return *list;
+  DeviceSearch search;
+  try {
+    search = find();
+  } catch (const runtime::Error& error) {
+    search.absences.emplace_back(error.what());
+  }
+  for (const std::string& absence : search.absences)
+    runtime::log(runtime::LogLevel::Info, absence);
+  return search;
+}
+
+// A kind's driver is not started until someone may want its devices.
+template <DeviceSearch (*find)()>
+const DeviceSearch& searched_once() {
+  static const auto* const search = new DeviceSearch(try_search(find));
+  return *search;
+}
+
+DeviceSearch find_cpus() {
+  return {devices::cpu::create_devices()};
 }
 
 constexpr std::array device_kinds{
-    DeviceKind{"cpu", CL_DEVICE_TYPE_CPU, created_once<devices::cpu::create_devices>},
-    DeviceKind{"cuda", CL_DEVICE_TYPE_GPU, created_once<devices::cuda::create_devices>}};
+    DeviceKind{"cpu", CL_DEVICE_TYPE_CPU, searched_once<find_cpus>},
+    DeviceKind{"cuda", CL_DEVICE_TYPE_GPU, searched_once<devices::cuda::find_devices>},
+};
 
 std::vector<const DeviceKind*> read_listed_kinds() {
   const std::string& names = runtime::environment().devices;
   std::vector<const DeviceKind*> kinds;
+  std::vector<std::string_view> known;
+  std::ranges::transform(device_kinds, std::back_inserter(known), &DeviceKind::name);
   std::istringstream list(names);
   for (std::string name; std::getline(list >> std::ws, name, ',');) {
     const auto* kind = std::ranges::find(device_kinds, name, &DeviceKind::name);
     if (kind == device_kinds.end())
-      runtime::tell_user(fmt::format("TENON_DEVICES: '{}' is not cpu or cuda", name));
+      runtime::tell_user(
+          fmt::format("TENON_DEVICES: '{}' is not one of {}", name, fmt::join(known, ", ")));
     else if (std::ranges::count(kinds, kind) == 0)
       kinds.push_back(kind);
   }
   if (names.empty())
     for (const DeviceKind& kind : device_kinds)
-      kinds.push_back(&kind);
+      if (kind.is_default)
+        kinds.push_back(&kind);
   return kinds;
+}
+
+const std::vector<const DeviceKind*>& listed_kinds() {
+  static const auto* const kinds = new std::vector(read_listed_kinds());
+  return *kinds;
 }
 
 // The first that is listed is the default.
 DeviceList listed_devices(cl_device_type type) {
-  static const auto* const kinds = new std::vector(read_listed_kinds());
   DeviceList found;
-  for (const DeviceKind* kind : *kinds) {
+  for (const DeviceKind* kind : listed_kinds()) {
     const bool is_wanted = (type & kind->type) != 0;
     if (!is_wanted && (type & CL_DEVICE_TYPE_DEFAULT) == 0)
       continue;
-    for (const auto& device : kind->devices()) {
+    for (const auto& device : kind->search().devices) {
       if (is_wanted || (type & CL_DEVICE_TYPE_DEFAULT) != 0)
         found.push_back(device);
       type &= ~cl_device_type{CL_DEVICE_TYPE_DEFAULT};
@@ -123,6 +150,17 @@ void require_platform(cl_platform_id handle) {
 const std::vector<std::shared_ptr<Device>>& devices() {
   static const auto* const instance = new DeviceList(listed_devices(CL_DEVICE_TYPE_ALL));
   return *instance;
+}
+
+std::vector<MissingDevice> missing_devices() {
+  std::vector<MissingDevice> all;
+  for (const DeviceKind& kind : device_kinds)
+    if (std::ranges::count(listed_kinds(), &kind) == 0)
+      all.push_back({kind.name, "TENON_DEVICES does not name it"});
+    else
+      for (const std::string& reason : kind.search().absences)
+        all.push_back({kind.name, reason});
+  return all;
 }
 
 std::vector<cl_device_id> devices_of_type(cl_device_type type) {

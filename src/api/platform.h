@@ -18,6 +18,15 @@ void require_platform(cl_platform_id handle);
 
 // Those that TENON_DEVICES allows. The first is the default. It starts every kind's driver.
 const std::vector<std::shared_ptr<runtime::Device>>& devices();
+
+struct MissingDevice {
+  std::string_view kind; // As in TENON_DEVICES.
+  std::string reason;
+};
+
+// Why a kind has no device, or has left one out. It starts every listed kind's driver.
+std::vector<MissingDevice> missing_devices();
+
 // Never empty: it throws instead.
 std::vector<cl_device_id> devices_of_type(cl_device_type type);
 

@@ -1,5 +1,6 @@
 #include "api/call.h"
 #include "api/info.h"
+#include "runtime/pipeline.h"
 
 using namespace tenon::api;
 using tenon::runtime::supported_queue_properties;
@@ -97,7 +98,10 @@ cl_int clSetCommandQueueProperty(cl_command_queue handle, cl_command_queue_prope
 }
 
 cl_int clFlush(cl_command_queue queue) {
-  return entry(__func__, [&](Call& call) { call.use(queue); });
+  return entry(__func__, [&](Call& call) {
+    if (auto* pipeline = call.use(queue).pipeline())
+      pipeline->flush();
+  });
 }
 
 cl_int clFinish(cl_command_queue queue) {

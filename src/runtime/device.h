@@ -47,6 +47,9 @@ struct DeviceInfo {
   cl_device_fp_config double_config = 0;
   formats::Features features;
   std::vector<cl_device_partition_property> partition; // How a sub-device came to be.
+  // A device with an address space of its own flips these bits in Memory::data(), so that no two
+  // allocations of the process have the same. Its kernels get addresses without them.
+  uint64_t address_tag = 0;
 
   bool has_images() const {
     return std::ranges::count(features.c_features, "__opencl_c_images") != 0;
@@ -67,7 +70,8 @@ class Memory {
 public:
   virtual ~Memory() = default;
 
-  // Where kernels and transfers find it; the host may dereference it if the device `is_host`.
+  // Where transfers find it, and Device::kernel_address where kernels do. The host may dereference
+  // it if the device `is_host`.
   virtual uint8_t* data() const = 0;
   // Shared virtual memory may be two sets of bytes at the one address data(): the device's, which
   // kernels and transfers reach, and the host's. Then this is where transfers find the host's.
@@ -154,6 +158,8 @@ public:
   virtual uint64_t point() = 0;
   // Lets the latest point be reached while later work is still going on. It costs a little.
   virtual void fence() = 0;
+  // Starts work that was held back to be batched. So do poll and wait_for. For any thread.
+  virtual void flush() {}
   // These store the host's time at which the device passes here, before it counts as past.
   virtual void time_start(uint64_t& time) = 0;
   virtual void time_end(uint64_t& time) = 0;
@@ -199,6 +205,9 @@ public:
 
   virtual const DeviceInfo& info() const = 0;
   virtual DeviceDetails details() const = 0;
+  uint64_t kernel_address(const uint8_t* data) const {
+    return reinterpret_cast<uintptr_t>(data) ^ info().address_tag;
+  }
 
   // The threads that run its commands.
   virtual ThreadPool& workers() const = 0;
@@ -219,8 +228,8 @@ public:
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
   // Zeros, of which a launch is likely to touch only a few.
   virtual std::unique_ptr<Memory> allocate_sparse(uint64_t size) = 0;
-  // The host's memory, of the kind that this device copies fastest. Its kernels can reach it, and
-  // so can those of every other device, though perhaps slowly.
+  // The host's memory, of the kind that this device copies fastest. If the device has shared
+  // virtual memory, the kernels of every such device can reach it, though perhaps slowly.
   virtual std::unique_ptr<Memory> allocate_host(uint64_t size) { return allocate(size); }
   // Shared virtual memory, for a context with no other root. See Memory::host_side.
   virtual std::unique_ptr<Memory> allocate_shared(uint64_t size) { return allocate(size); }
@@ -233,6 +242,12 @@ public:
 private:
   std::shared_ptr<Device> parent_;
   Device* root_;
+};
+
+// What looking for the devices of one kind gave.
+struct DeviceSearch {
+  std::vector<std::shared_ptr<Device>> devices;
+  std::vector<std::string> absences; // Why there is none, or why one was left out.
 };
 
 inline void copy_bytes(Stream& stream, void* to, const void* from, uint64_t size) {

@@ -104,6 +104,11 @@ Environment read_environment() {
   read_number("TENON_MEMORY", result.most_global_bytes, std::numeric_limits<int64_t>::max(),
               64 << 20);
   read_number("TENON_CPU_LOCAL_MEMORY", result.cpu_local_bytes, 256 << 20, 32 << 10);
+  read_choice<std::string>("TENON_VISA_ARCH", result.visa.architecture,
+                           {{"skl", "skl"}, {"tgllp", "tgllp"}});
+  read_choice("TENON_VISA_ADDRESSING", result.visa.uses_binding_table,
+              {{"a64", false}, {"bti", true}});
+  read_choice("TENON_VISA_SIMD", result.visa.width, {{"8", 8U}, {"16", 16U}});
   result.cpu.name = text("TENON_CPU");
   result.devices = text("TENON_DEVICES");
   result.cache_folder = cache_folder();

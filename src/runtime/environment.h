@@ -25,6 +25,7 @@ struct Environment {
   Specialization specialization = Specialization::Hot;
   uint32_t threads = 0; // 0 leaves it to the machine.
   formats::CpuTarget cpu;
+  formats::VisaTarget visa{"skl"};
   formats::Settings settings;
   std::string devices;      // Kinds, with commas between them; empty for all.
   std::string cache_folder; // Absolute; empty without a cache.

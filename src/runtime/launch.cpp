@@ -145,12 +145,14 @@ void Launch::hold(Operand& operand, std::shared_ptr<Buffer> buffer, bool is_only
   is_only_read |= (buffer->flags() & CL_MEM_READ_ONLY) != 0;
   uses_svm_ |= buffer->is_svm();
   may_move_ |= buffer->may_move();
-  operand.address = address_of(buffer->address(device()));
+  operand.address = device().kernel_address(buffer->address(device()));
   operand.access = is_only_read ? Access::Read : Access::Write;
   operand.buffer = std::move(buffer);
 }
 
 void Launch::hold_svm(Operand& operand, const void* pointer, bool is_only_read) {
+  require(pointer == nullptr || device().info().svm != 0, CL_INVALID_OPERATION,
+          "kernel '{}' is given shared virtual memory, which the device does not have", abi().name);
   hold(operand, executable_->context().svm().find(pointer).allocation, is_only_read);
   if (operand.buffer || pointer == nullptr)
     return;
@@ -285,10 +287,10 @@ void Launch::link_tables(const Arguments& arguments, const Launch* previous) {
     append(tables, abi::ImageRecord{image.row_pitch, image.slice_pitch, format_of(image)});
   }
   tables_ = executable_->uploads().upload(std::move(tables));
-  write_field(abi::find_binding(abi(), abi::Resource::Metadata)->offset,
-              address_of(tables_->data()));
+  const uint64_t address = device().kernel_address(tables_->data());
+  write_field(abi::find_binding(abi(), abi::Resource::Metadata)->offset, address);
   if (const abi::Binding* images = abi::find_binding(abi(), abi::Resource::Images))
-    write_field(images->offset, address_of(tables_->data()) + images_offset);
+    write_field(images->offset, address + images_offset);
 }
 
 bool Launch::is_brief() const {
@@ -314,7 +316,7 @@ void Launch::run(Stream& stream) const {
 void Launch::run_with_reports(Stream& stream) const {
   Bytes block = block_;
   const auto link = [&](abi::Resource resource, const Memory& memory) {
-    const uint64_t address = address_of(memory.data());
+    const uint64_t address = device().kernel_address(memory.data());
     if (const abi::Binding* binding = abi::find_binding(abi(), resource))
       std::memcpy(&block[binding->offset], &address, sizeof address);
   };

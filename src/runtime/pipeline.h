@@ -23,6 +23,8 @@ public:
   // Gives the event's command to the stream. Returns a command that this made ready.
   std::shared_ptr<Task> issue(Event& event);
 
+  void flush() { stream_->flush(); }
+
   // These end the events that the device has done, in order, unless another thread is at it.
   void poll();
   void wait_for(uint64_t point);

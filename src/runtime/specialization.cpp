@@ -86,6 +86,14 @@ uint64_t largest_divisor(uint64_t number, uint64_t most) {
   return divisor;
 }
 
+const formats::NativeImage* find_generic_image(const Device& device, const Module& module,
+                                               uint32_t kernel) {
+  for (const formats::NativeImage& image : module.images)
+    if (image.kernel == kernel && image.variant == abi::Variant{} && device.can_run(image))
+      return &image;
+  return nullptr;
+}
+
 std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) {
   std::vector<std::string> parts;
   for (const auto& [holds, name] : {std::pair{variant.is_draft, "draft"},

@@ -58,6 +58,10 @@ bool divides(const abi::Extent& group, const abi::Extent& size);
 // The largest that is at most `most`, or 1.
 uint64_t largest_divisor(uint64_t number, uint64_t most);
 
+// The kernel's generic variant, if the module holds one that the device can run.
+const formats::NativeImage* find_generic_image(const Device& device, const Module& module,
+                                               uint32_t kernel);
+
 // For the log.
 std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant);
 

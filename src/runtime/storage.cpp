@@ -22,40 +22,50 @@ uint64_t bit(size_t index) {
 
 Storage::Storage(std::span<Device* const> roots, uint64_t size, Kind kind, void* adopted)
     : size_(size), host_allocator_(roots.front()), copies_(1) {
+  const bool is_svm = kind == Kind::Coarse || kind == Kind::Fine;
+  std::vector<Device*> sharers; // They must find the bytes at the host's address.
   for (Device* root : roots)
-    if (!is_host(root))
+    if (!is_host(root) && is_svm && root->info().svm != 0)
+      sharers.push_back(root);
+    else if (!is_host(root))
       copies_.push_back({root});
+  // Two devices cannot both have memory of their own at one address.
+  const bool has_twin = kind == Kind::Coarse && sharers.size() == 1;
+  if (has_twin)
+    copies_.insert(copies_.begin() + 1, {sharers.front()});
   require(copies_.size() <= std::numeric_limits<Holders>::digits, CL_OUT_OF_RESOURCES,
           "a context has too many devices with memory of their own");
-  if (const auto host = std::ranges::find_if(roots, is_host); host != roots.end())
-    host_allocator_ = kind == Kind::Plain || copies_.size() == 1 ? *host : copies_[1].device;
+  if (!sharers.empty())
+    host_allocator_ = sharers.front();
+  else if (const auto host = std::ranges::find_if(roots, is_host); host != roots.end())
+    host_allocator_ = kind == Kind::Pinned && copies_.size() > 1 ? copies_[1].device : *host;
   else if (kind == Kind::Plain)
     home_ = 1;
 
   Copy& host = copies_[host_copy];
   host.data = host.transfer_side = static_cast<uint8_t*>(adopted);
-  // Two devices cannot both have memory of their own at one address.
-  if (copies_.size() == 1 || kind == Kind::Fine || (kind == Kind::Coarse && copies_.size() > 2)) {
+  if (copies_.size() == 1) {
     single_ = allocated(host_copy).data;
     return;
   }
-  if (kind == Kind::Coarse) {
+  if (has_twin) {
     Copy& twin = copies_[1];
     twin.memory = twin.device->allocate_shared(size);
     host.data = twin.data = twin.transfer_side = twin.memory->data();
     host.transfer_side = twin.memory->host_side();
-    if (host.transfer_side == host.data)
+    if (host.transfer_side == host.data && copies_.size() == 2)
       single_ = host.data;
+  } else if (is_svm) {
+    allocated(host_copy);
   }
   stretches_ = {{0, 0}, {size, 0}};
-  if (adopted != nullptr || kind == Kind::Coarse)
-    stretches_.begin()->second = bit(adopted != nullptr ? host_copy : 1);
+  if (adopted != nullptr || is_svm)
+    stretches_.begin()->second = bit(has_twin ? 1 : host_copy);
 }
 
 size_t Storage::index_of(Device* device) const {
-  if (is_host(device))
-    return host_copy;
-  return std::ranges::find(copies_, device, &Copy::device) - copies_.begin();
+  const auto own = std::ranges::find(copies_, device, &Copy::device);
+  return own != copies_.end() ? own - copies_.begin() : host_copy;
 }
 
 const Storage::Copy& Storage::allocated(size_t index) {

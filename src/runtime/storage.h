@@ -27,8 +27,8 @@ public:
   enum class Kind : uint8_t {
     Plain,
     Pinned, // The host's copy is there to be transferred from and to.
-    Coarse, // Shared virtual memory: all copies have one address.
-    Fine,   // Shared virtual memory with a single copy.
+    Coarse, // Shared virtual memory: the copies of all devices that have it are at one address.
+    Fine,   // Shared virtual memory with a single copy for those devices.
   };
 
   // The host's copy is `adopted`, if that is not null.

@@ -40,7 +40,7 @@ Variables::Variables(Context& context, Device& device, std::span<const abi::Vari
   linker_.emplace(linker_for(declared, images_));
   for (uint32_t index = 0; index < declared.size(); ++index)
     if (buffers_[index])
-      linker_->bind(index, address_of(buffers_[index]->address(device_)));
+      linker_->bind(index, device_.kernel_address(buffers_[index]->address(device_)));
   for (size_t index = 0; index < declared.size(); ++index) {
     if (!buffers_[index])
       continue;
@@ -82,7 +82,7 @@ void Variables::bind(std::string_view name, Buffer* buffer) {
   std::shared_ptr<Buffer> bound = buffer != nullptr ? buffer->shared_from_this() : nullptr;
   const std::scoped_lock lock(mutex_);
   if (linker_->plan().is_used(index)) {
-    linker_->bind(index, bound ? address_of(bound->address(device_)) : 0);
+    linker_->bind(index, bound ? device_.kernel_address(bound->address(device_)) : 0);
     // Kernels may have changed the rest of these variables.
     for (size_t holder = 0; holder < declared_.size(); ++holder)
       for (const abi::InitialAddress& field : declared_[holder].addresses)

@@ -47,8 +47,22 @@ Bytes assemble(ByteView ptx, const std::string& kernel) {
 
 } // namespace
 
-Code::Code(Gpu& gpu, ByteView ptx, const abi::GpuFootprint& footprint, const abi::KernelAbi& kernel)
-    : module_(nullptr, {&gpu}), footprint_(footprint) {
+abi::Extent grid_blocks(const abi::GpuRange& range) {
+  if (runtime::fits_grid(range.block_count, abi::gpu_max_grid))
+    return range.block_count;
+  abi::Extent grid{};
+  uint64_t blocks = abi::product(range.block_count);
+  grid[2] = divide_up(blocks, abi::gpu_max_grid[0] * abi::gpu_max_grid[1]);
+  blocks = divide_up(blocks, grid[2]);
+  grid[1] = divide_up(blocks, abi::gpu_max_grid[0]);
+  grid[0] = divide_up(blocks, grid[1]);
+  return grid;
+}
+
+Code::Code(Gpu& gpu, ByteView ptx, const abi::GpuFootprint& launched_as,
+           const abi::KernelAbi& kernel)
+    : module_(nullptr, {&gpu}) {
+  footprint = launched_as;
   const Gpu::Scope scope(gpu);
   int version = 0;
   check(driver().driver_version(&version), "ask for the driver's version");
@@ -66,12 +80,18 @@ Code::Code(Gpu& gpu, ByteView ptx, const abi::GpuFootprint& footprint, const abi
     check(driver().function_attribute(&value, name, function_), "ask about a kernel");
     return static_cast<uint32_t>(value);
   };
-  registers_ = attribute(registers_attribute);
-  stack_bytes_ = attribute(stack_bytes_attribute);
-  max_threads_ = attribute(max_threads_attribute);
+  registers = attribute(registers_attribute);
+  stack_bytes = attribute(stack_bytes_attribute);
+  max_threads = attribute(max_threads_attribute);
   check(driver().function_set_attribute(function_, shared_limit_attribute,
                                         static_cast<int>(gpu.attribute(Attribute::MaxSharedBytes))),
         "give a kernel all of the shared memory");
+}
+
+void Code::prepare(const runtime::GpuGrid& grid) const {
+  runtime::require(runtime::fits_grid(grid_blocks(grid.range), abi::gpu_max_grid),
+                   CL_OUT_OF_RESOURCES, "{} work-groups are more than a GPU can start",
+                   abi::product(grid.range.block_count));
 }
 
 void Code::Unload::operator()(ModuleHandle module) const {

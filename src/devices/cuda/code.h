@@ -3,22 +3,22 @@
 
 #include <string>
 
-#include "abi/variant.h"
 #include "devices/cuda/gpu.h"
+#include "runtime/gpu_kernel.h"
 #include "support/bytes.h"
 
 namespace tenon::devices::cuda {
 
-class Code {
+// Of CUDA's own grid: the range's blocks or, if they do not fit, as many in another shape.
+abi::Extent grid_blocks(const abi::GpuRange& range);
+
+class Code final : public runtime::GpuCode {
 public:
   // The GPU's driver assembles the PTX, unless the cache has the result.
-  Code(Gpu& gpu, ByteView ptx, const abi::GpuFootprint& footprint, const abi::KernelAbi& kernel);
+  Code(Gpu& gpu, ByteView ptx, const abi::GpuFootprint& launched_as, const abi::KernelAbi& kernel);
 
   FunctionHandle function() const { return function_; }
-  const abi::GpuFootprint& footprint() const { return footprint_; }
-  uint32_t registers() const { return registers_; }
-  uint32_t stack_bytes() const { return stack_bytes_; } // Of a thread: arrays and spills.
-  uint32_t max_threads() const { return max_threads_; } // Of a block, as the registers allow.
+  void prepare(const runtime::GpuGrid& grid) const override;
 
 private:
   struct Unload {
@@ -28,10 +28,6 @@ private:
 
   std::unique_ptr<CUmod_st, Unload> module_;
   FunctionHandle function_ = nullptr;
-  abi::GpuFootprint footprint_;
-  uint32_t registers_ = 0;
-  uint32_t stack_bytes_ = 0;
-  uint32_t max_threads_ = 0;
 };
 
 } // namespace tenon::devices::cuda

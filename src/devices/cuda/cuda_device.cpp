@@ -1,27 +1,29 @@
 #include "devices/cuda/cuda_device.h"
 
-#include <numeric>
+#include <charconv>
 
-#include "devices/cuda/cuda_kernel.h"
-#include "devices/cuda/dispatch.h"
+#include "devices/cuda/code.h"
 #include "devices/cuda/features.h"
 #include "devices/cuda/graph.h"
+#include "devices/cuda/memory.h"
 #include "devices/cuda/stream.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
-#include "runtime/pipeline.h"
-#include "runtime/thread_pool.h"
+#include "runtime/gpu_device.h"
 
 namespace tenon::devices::cuda {
 namespace {
 
-using runtime::Memory;
-
 constexpr uint32_t oldest_architecture = 70;
-// Enough to copy as fast as the bus carries.
-constexpr uint32_t most_workers = 8;
-constexpr uint64_t spare_host_bytes = uint64_t{256} << 20;
-constexpr uint64_t spare_share_divisor = 16;
+// Of the contract between PTX and the driver: abi/gpu_entry.h.
+constexpr uint32_t ptx_revision = 1;
+
+// Those that every driver which knows a GPU can assemble for it. PTX runs on all later GPUs.
+constexpr auto architectures = std::to_array<uint32_t>({70, 75, 80, 86, 89, 90});
+
+std::string architecture_for(const Gpu& gpu) {
+  return fmt::format("sm_{}", std::ranges::upper_bound(architectures, gpu.architecture())[-1]);
+}
 
 runtime::DeviceInfo describe(const Gpu& gpu) {
   constexpr cl_device_fp_config basic =
@@ -55,17 +57,14 @@ runtime::DeviceInfo describe(const Gpu& gpu) {
   };
 }
 
-runtime::Team team_of_workers() {
-  std::vector<uint32_t> members(std::clamp(runtime::thread_count(), 2U, most_workers));
-  std::iota(members.begin(), members.end(), 0);
-  return {std::move(members), false};
-}
-
-class CudaDevice final : public runtime::Device {
+class CudaDevice final : public runtime::GpuDevice {
 public:
-  explicit CudaDevice(Gpu& gpu) : gpu_(gpu) {}
-
-  const runtime::DeviceInfo& info() const override { return info_; }
+  explicit CudaDevice(Gpu& gpu)
+      : GpuDevice(describe(gpu), abi::gpu_max_grid,
+                  {realm(), source_of(gpu, Kind::Device), source_of(gpu, Kind::Pinned),
+                   gpu.attribute(Attribute::HasVirtualMemory) != 0 ? source_of(gpu, Kind::Twin)
+                                                                   : nullptr}),
+        gpu_(gpu) {}
 
   runtime::DeviceDetails details() const override {
     runtime::DeviceDetails details{gpu_.attribute(Attribute::ClockKilohertz) / 1000,
@@ -75,121 +74,60 @@ public:
     return details;
   }
 
-  runtime::ThreadPool& workers() const override { return team_.pool(); }
-
-  // The first slabs take milliseconds to get, which the first command should not pay.
-  std::unique_ptr<runtime::AsyncStream> open_stream() override {
-    own_.allocate(1);
-    pinned_.allocate(1);
-    return std::make_unique<GpuStream>(gpu_, pinned_);
-  }
-
   std::unique_ptr<runtime::Graph> create_graph() override { return cuda::create_graph(gpu_); }
 
-  std::unique_ptr<Memory> allocate(uint64_t size) override { return allocate_in(own_, size); }
-  std::unique_ptr<Memory> allocate_host(uint64_t size) override {
-    return allocate_in(pinned_, size);
-  }
-
-  std::unique_ptr<Memory> allocate_sparse(uint64_t size) override {
-    auto memory = allocate(size);
-    fill(memory->data(), size, std::array<uint8_t, 1>{});
-    return memory;
-  }
-
-  std::unique_ptr<Memory> allocate_shared(uint64_t size) override {
-    return allocate_in(gpu_.attribute(Attribute::HasVirtualMemory) != 0 ? twins_ : pinned_, size);
-  }
-
-  void copy(const runtime::Box& to, const runtime::Box& from, const abi::Extent& size) override {
-    do_now([&](Stream& stream) { stream.copy(to, from, size); });
-  }
-
-  void fill(uint8_t* first, uint64_t size, ByteView pattern) override {
-    do_now([&](Stream& stream) { stream.fill(first, size, pattern); });
-  }
-
-  void launch(const runtime::Dispatch& dispatch, ByteView argument_block) override {
-    do_now([&](Stream& stream) { stream.launch(dispatch, argument_block); });
-  }
-
   bool can_run(const formats::NativeImage& image) const override {
-    return cuda::can_run(gpu_, image);
+    return image.target == "ptx" && image.revision == ptx_revision &&
+           std::ranges::all_of(image.needs, [&](const std::string& need) {
+             uint32_t architecture = UINT32_MAX;
+             if (need.starts_with("sm_"))
+               std::from_chars(&need[3], need.data() + need.size(), architecture);
+             return architecture <= gpu_.architecture();
+           });
   }
 
-  std::shared_ptr<runtime::DeviceKernel> load(std::shared_ptr<const runtime::Module> module,
-                                              uint32_t kernel) override {
-    return load_kernel(gpu_, std::move(module), kernel);
+  void set_target(formats::GenerateRequest& request) const override {
+    request.ptx = {architecture_for(gpu_)};
+  }
+
+  formats::NativeImage blank_image() const override {
+    return {.target = "ptx", .revision = ptx_revision, .needs = {architecture_for(gpu_)}};
+  }
+
+  std::unique_ptr<const runtime::GpuCode> load_code(ByteView code,
+                                                    const abi::GpuFootprint& footprint,
+                                                    const abi::KernelAbi& kernel) override {
+    return std::make_unique<Code>(gpu_, code, footprint, kernel);
   }
 
 private:
-  // What the application has released may still be held by commands, or kept as a spare.
-  std::unique_ptr<Memory> allocate_in(Heap& heap, uint64_t size) {
-    try {
-      return heap.allocate(size);
-    } catch (const runtime::Error& error) {
-      if (error.code() != CL_MEM_OBJECT_ALLOCATION_FAILURE)
-        throw;
-    }
-    runtime::Pipeline::drain_all();
-    for (Heap* each : {&own_, &pinned_, &twins_})
-      each->free_spares();
-    return heap.allocate(size);
-  }
-
-  // On a stream that has nothing else to do.
-  void do_now(runtime::FunctionRef<void(Stream&)> give) {
-    const Gpu::Scope scope(gpu_);
-    std::unique_lock lock(mutex_);
-    std::unique_ptr<Stream> stream;
-    if (!idle_streams_.empty()) {
-      stream = std::move(idle_streams_.back());
-      idle_streams_.pop_back();
-    }
-    lock.unlock();
-    if (!stream)
-      stream = open_stream();
-    give(*stream);
-    stream->wait();
-    lock.lock();
-    idle_streams_.push_back(std::move(stream));
+  std::unique_ptr<runtime::AsyncStream> create_stream() override {
+    return std::make_unique<CudaStream>(gpu_, pinned_heap());
   }
 
   Gpu& gpu_;
-  runtime::DeviceInfo info_ = describe(gpu_);
-  runtime::Team team_ = team_of_workers();
-  Heap own_{gpu_, Space::Device, info_.global_bytes / spare_share_divisor};
-  Heap pinned_{gpu_, Space::Pinned, spare_host_bytes};
-  Heap twins_{gpu_, Space::Twin, spare_host_bytes};
-
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Stream>> idle_streams_;
 };
 
 } // namespace
 
-void GpuDispatch::run(ByteView /*argument_block*/) const {
-  runtime::fail(CL_INVALID_OPERATION, "a GPU's kernel runs only on one of its streams");
-}
-
-std::vector<std::shared_ptr<runtime::Device>> create_devices() {
-  std::vector<std::shared_ptr<runtime::Device>> devices;
+runtime::DeviceSearch find_devices() {
+  open_driver();
   int count = 0;
-  if (!open_driver() || driver().device_count(&count) != Result::Success)
-    return devices;
+  check(driver().device_count(&count), "count the GPUs");
+  runtime::require(count > 0, CL_DEVICE_NOT_FOUND, "NVIDIA's driver reports no GPU");
+  runtime::DeviceSearch search;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     try {
       static auto* const gpus = new std::deque<Gpu>;
       Gpu& gpu = gpus->emplace_back(ordinal);
       runtime::require(gpu.architecture() >= oldest_architecture, CL_DEVICE_NOT_FOUND,
                        "it is an sm_{}, older than sm_{}", gpu.architecture(), oldest_architecture);
-      devices.push_back(std::make_shared<CudaDevice>(gpu));
+      search.devices.push_back(std::make_shared<CudaDevice>(gpu));
     } catch (const runtime::Error& error) {
-      runtime::log(runtime::LogLevel::Info,
-                   fmt::format("GPU {} is not used: {}", ordinal, error.what()));
+      search.absences.push_back(fmt::format("GPU {} is not used: {}", ordinal, error.what()));
     }
   }
-  return devices;
+  return search;
 }
 
 } // namespace tenon::devices::cuda

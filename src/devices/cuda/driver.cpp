@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/process.h"
 
@@ -14,32 +13,21 @@ constinit Driver functions{};
 template <class Function>
 void find(void* library, Function& function, const char* symbol) {
   function = reinterpret_cast<Function>(dlsym(library, symbol));
-  runtime::require(function != nullptr, CL_DEVICE_NOT_FOUND, "its driver is too old to have {}",
-                   symbol);
-}
-
-bool load() {
-  const runtime::SignalBlock block;
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr)
-    return false;
-  try {
-#define TENON_FIND(name, symbol, ...) find(library, functions.name, #symbol);
-    TENON_CUDA_FUNCTIONS(TENON_FIND)
-#undef TENON_FIND
-    check(functions.init(0), "start its driver");
-    return true;
-  } catch (const runtime::Error& error) {
-    runtime::log(runtime::LogLevel::Info, fmt::format("CUDA is not used: {}", error.what()));
-    return false;
-  }
+  runtime::require(function != nullptr, CL_DEVICE_NOT_FOUND,
+                   "NVIDIA's driver is too old to have {}", symbol);
 }
 
 } // namespace
 
-bool open_driver() {
-  static const bool is_open = load();
-  return is_open;
+void open_driver() {
+  const runtime::SignalBlock block;
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr)
+    runtime::fail(CL_DEVICE_NOT_FOUND, "cannot load NVIDIA's driver: {}", dlerror());
+#define TENON_FIND(name, symbol, ...) find(library, functions.name, #symbol);
+  TENON_CUDA_FUNCTIONS(TENON_FIND)
+#undef TENON_FIND
+  check(functions.init(0), "start NVIDIA's driver");
 }
 
 const Driver& driver() {

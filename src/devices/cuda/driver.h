@@ -159,8 +159,8 @@ struct Driver {
 #undef TENON_DECLARE
 };
 
-// Opens and initialises the driver, once. False if the machine has none that works.
-bool open_driver();
+// Opens and initialises the driver. Throws if the machine has none that works.
+void open_driver();
 // Only after open_driver().
 const Driver& driver();
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "devices/cuda/dispatch.h"
+#include "devices/cuda/code.h"
 #include "runtime/host_copy.h"
 
 namespace tenon::devices::cuda {
@@ -19,12 +19,9 @@ Copy3d::End end_of(uint8_t* first, uint64_t pitch, uint64_t height) {
   return {.memory_type = unified_address, .device = first, .pitch = pitch, .height = height};
 }
 
-// The shortest part of the pattern that repeats.
-ByteView period_of(ByteView pattern) {
-  while (pattern.size() > 1 &&
-         std::ranges::equal(pattern.first(pattern.size() / 2), pattern.last(pattern.size() / 2)))
-    pattern = pattern.first(pattern.size() / 2);
-  return pattern;
+std::array<uint32_t, 3> narrow(const abi::Extent& extent) {
+  return {static_cast<uint32_t>(extent[0]), static_cast<uint32_t>(extent[1]),
+          static_cast<uint32_t>(extent[2])};
 }
 
 } // namespace
@@ -72,9 +69,6 @@ void Encoder::encode_copy(Box to, Box from, abi::Extent size) {
 
 // The driver repeats up to four aligned bytes. A longer pattern is set once, and then doubled.
 void Encoder::encode_fill(uint8_t* first, uint64_t size, ByteView pattern) {
-  if (size == 0)
-    return;
-  pattern = period_of(pattern);
   unsigned unit = 4;
   while (unit > pattern.size() || reinterpret_cast<uintptr_t>(first) % unit != 0)
     unit /= 2;
@@ -88,16 +82,20 @@ void Encoder::encode_fill(uint8_t* first, uint64_t size, ByteView pattern) {
     encode_run(first + done, first, std::min(done, size - done));
 }
 
-void Encoder::encode_launch(const runtime::Dispatch& dispatch, ByteView argument_block) {
-  static_cast<const GpuDispatch&>(dispatch).for_each_grid(argument_block, [&](const Grid& grid) {
-    // CU_LAUNCH_PARAM_BUFFER_POINTER and CU_LAUNCH_PARAM_BUFFER_SIZE, with their values.
-    size_t size = grid.parameters.size();
-    std::array<void*, 5> extra{reinterpret_cast<void*>(1),
-                               const_cast<uint8_t*>(grid.parameters.data()),
-                               reinterpret_cast<void*>(2), &size, nullptr};
-    emit(KernelNode{grid.function, grid.blocks, grid.threads, grid.shared_bytes, nullptr,
-                    size != 0 ? extra.data() : nullptr});
-  });
+void Encoder::encode_launch(const runtime::GpuGrid& grid, ByteView argument_block) {
+  abi::GpuRange range = grid.range;
+  const abi::Extent blocks = grid_blocks(range);
+  range.is_folded = blocks != range.block_count ? 1 : 0;
+  Bytes parameters(abi::gpu_block_offset + argument_block.size());
+  std::memcpy(parameters.data(), &range, sizeof range);
+  std::ranges::copy(argument_block, parameters.data() + abi::gpu_block_offset);
+  // CU_LAUNCH_PARAM_BUFFER_POINTER and CU_LAUNCH_PARAM_BUFFER_SIZE, with their values.
+  size_t size = parameters.size();
+  std::array<void*, 5> extra{reinterpret_cast<void*>(1), parameters.data(),
+                             reinterpret_cast<void*>(2), &size, nullptr};
+  emit(KernelNode{static_cast<const Code&>(grid.code).function(), narrow(blocks),
+                  narrow(grid.threads), static_cast<uint32_t>(grid.local_bytes), nullptr,
+                  extra.data()});
 }
 
 } // namespace tenon::devices::cuda

@@ -2,18 +2,15 @@
 #pragma once
 
 #include "devices/cuda/driver.h"
-#include "runtime/device.h"
+#include "runtime/gpu_stream.h"
 
 namespace tenon::devices::cuda {
 
-class Encoder {
+class Encoder : public runtime::GpuEncoder {
 public:
-  virtual ~Encoder() = default;
-
-  // Neither end is pageable.
-  void encode_copy(runtime::Box to, runtime::Box from, abi::Extent size);
-  void encode_fill(uint8_t* first, uint64_t size, ByteView pattern);
-  void encode_launch(const runtime::Dispatch& dispatch, ByteView argument_block);
+  void encode_copy(runtime::Box to, runtime::Box from, abi::Extent size) final;
+  void encode_fill(uint8_t* first, uint64_t size, ByteView pattern) final;
+  void encode_launch(const runtime::GpuGrid& grid, ByteView argument_block) final;
 
 private:
   virtual void emit(const Copy3d& copy) = 0;

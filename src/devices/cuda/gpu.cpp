@@ -1,20 +1,10 @@
 #include "devices/cuda/gpu.h"
 
-#include <pthread.h>
-
-#include "runtime/error.h"
 #include "runtime/process.h"
 
 namespace tenon::devices::cuda {
-namespace {
-
-constinit bool is_forked = false;
-
-} // namespace
 
 Gpu::Gpu(int ordinal) : ordinal_(ordinal) {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   check(driver().device_get(&handle_, ordinal), "find a GPU");
   architecture_ = 10 * attribute(Attribute::Major) + attribute(Attribute::Minor);
 }
@@ -27,8 +17,7 @@ uint32_t Gpu::attribute(Attribute name) const {
 
 // The primary one, which a host that uses CUDA itself shares with us.
 ContextHandle Gpu::context() {
-  runtime::require(!is_forked, CL_OUT_OF_RESOURCES,
-                   "a GPU cannot be used in the child of a process that has listed it");
+  origin_.require_no_fork();
   if (ContextHandle known = context_.load(std::memory_order_acquire)) [[likely]]
     return known;
   const std::scoped_lock lock(mutex_);

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "devices/cuda/driver.h"
+#include "runtime/gpu_device.h"
 
 namespace tenon::devices::cuda {
 
@@ -63,6 +64,7 @@ public:
   };
 
 private:
+  runtime::ForkWatch origin_;
   int ordinal_;
   int handle_ = 0;
   uint32_t architecture_;

@@ -1,12 +1,12 @@
 #include "devices/cuda/graph.h"
 
-#include "devices/cuda/dispatch.h"
+#include "devices/cuda/memory.h"
 #include "devices/cuda/stream.h"
 
 namespace tenon::devices::cuda {
 namespace {
 
-class GpuGraph final : public runtime::Graph, private runtime::Stream, private Encoder {
+class GpuGraph final : public runtime::Graph, private Encoder {
 public:
   explicit GpuGraph(Gpu& gpu) : gpu_(gpu) {
     const Gpu::Scope scope(gpu_);
@@ -24,7 +24,7 @@ public:
 
   bool add(Step step) override {
     const Gpu::Scope scope(gpu_);
-    step(*this);
+    is_sound_ &= encode_step(step, realm(), *this);
     step_starts_.push_back(nodes_.size());
     return is_sound_;
   }
@@ -33,15 +33,15 @@ public:
     const Gpu::Scope scope(gpu_);
     instantiate();
     to_replace_ = std::span(nodes_).first(step_starts_[index + 1]).subspan(step_starts_[index]);
-    step(*this);
+    is_sound_ &= encode_step(step, realm(), *this);
     return is_sound_ && to_replace_.empty();
   }
 
-  void run(Stream& stream) override {
+  void run(runtime::Stream& stream) override {
     const Gpu::Scope scope(gpu_);
     instantiate();
     if (!nodes_.empty())
-      dynamic_cast<GpuStream&>(stream).launch(instance_);
+      dynamic_cast<CudaStream&>(stream).launch(instance_);
   }
 
 private:
@@ -49,28 +49,6 @@ private:
     if (instance_ == nullptr)
       check(driver().graph_instantiate(&instance_, graph_, 0), "instantiate a graph");
   }
-
-  void copy(const runtime::Box& to, const runtime::Box& from, const abi::Extent& size) override {
-    const auto [nearer, farther] = std::minmax({space_of(to.first), space_of(from.first)});
-    if (nearer != Space::Pageable && farther == Space::Device)
-      encode_copy(to, from, size);
-    else
-      is_sound_ = false;
-  }
-
-  void fill(uint8_t* first, uint64_t size, ByteView pattern) override {
-    if (space_of(first) == Space::Device)
-      encode_fill(first, size, pattern);
-    else
-      is_sound_ = false;
-  }
-
-  void launch(const runtime::Dispatch& dispatch, ByteView argument_block) override {
-    static_cast<const GpuDispatch&>(dispatch).expect_many_runs();
-    encode_launch(dispatch, argument_block);
-  }
-
-  void wait() override { is_sound_ = false; }
 
   template <class Add, class... Parameters>
   void append(Add add, Parameters... parameters) {

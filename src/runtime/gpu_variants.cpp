@@ -1,20 +1,16 @@
-#include "devices/cuda/variants.h"
+#include "runtime/gpu_variants.h"
 
 #include <algorithm>
-#include <charconv>
 
-#include "abi/gpu_entry.h"
-#include "devices/cuda/cuda_kernel.h"
+#include "abi/bindings.h"
+#include "abi/records.h"
 #include "runtime/cache.h"
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
 
-namespace tenon::devices::cuda {
+namespace tenon::runtime {
 namespace {
-
-using runtime::environment;
-using runtime::Specialization;
 
 // Kernels are not timed, since that would slow every launch, so work-items stand for time.
 constexpr uint64_t large_items = 32768;
@@ -24,13 +20,6 @@ constexpr size_t max_profiles = 24;
 constexpr uint32_t max_fixed_bytes = 256;
 // With more than this, several work-items in a thread have not fitted its registers.
 constexpr uint32_t max_shared_thread_stack = 256;
-
-// Those that every driver which knows a GPU can assemble for it. PTX runs on all later GPUs.
-constexpr auto architectures = std::to_array<uint32_t>({70, 75, 80, 86, 89, 90});
-
-std::string architecture_for(const Gpu& gpu) {
-  return fmt::format("sm_{}", std::ranges::upper_bound(architectures, gpu.architecture())[-1]);
-}
 
 bool may_fix(const abi::Argument& argument) {
   return argument.size <= max_fixed_bytes;
@@ -48,29 +37,18 @@ bool fits(const abi::Variant& variant, const abi::Variant& assumable) {
 
 } // namespace
 
-bool can_run(const Gpu& gpu, const formats::NativeImage& image) {
-  return image.target == "ptx" && image.revision == ptx_revision &&
-         std::ranges::all_of(image.needs, [&](const std::string& need) {
-           uint32_t architecture = UINT32_MAX;
-           if (need.starts_with("sm_"))
-             std::from_chars(&need[3], need.data() + need.size(), architecture);
-           return architecture <= gpu.architecture();
-         });
-}
-
-Variants::Variants(Gpu& gpu, std::shared_ptr<const runtime::Module> module, uint32_t kernel)
+GpuVariants::GpuVariants(GpuDevice& gpu, std::shared_ptr<const Module> module, uint32_t kernel)
     : gpu_(gpu), module_(std::move(module)), index_(kernel), arguments_(this->kernel(), may_fix) {}
 
-std::shared_ptr<Profile> Variants::profile_for(const abi::Variant& assumable,
-                                               const runtime::LaunchFacts& launch,
-                                               uint64_t threads) {
+std::shared_ptr<GpuProfile> GpuVariants::profile_for(const abi::Variant& assumable,
+                                                     const LaunchFacts& launch, uint64_t threads) {
   const std::scoped_lock lock(mutex_);
   for (const auto& profile : profiles_) {
-    const Code& code = *profile->code;
+    const GpuCode& code = *profile->code;
     if (!fits(profile->variant, assumable) ||
-        (code.footprint().block[0] == 0 && threads > code.max_threads()) ||
-        !runtime::has_fixed_arguments(kernel(), profile->variant, launch.opaque_arguments,
-                                      launch.argument_block))
+        (code.footprint.block[0] == 0 && threads > code.max_threads) ||
+        !has_fixed_arguments(kernel(), profile->variant, launch.opaque_arguments,
+                             launch.argument_block))
       continue;
     if (profile->pending.valid() &&
         profile->pending.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
@@ -87,9 +65,9 @@ std::shared_ptr<Profile> Variants::profile_for(const abi::Variant& assumable,
   return add_profile(std::move(variant), launch.range.items(), threads);
 }
 
-std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant, uint64_t items,
-                                               uint64_t threads) {
-  auto profile = std::make_shared<Profile>();
+std::shared_ptr<GpuProfile> GpuVariants::add_profile(abi::Variant variant, uint64_t items,
+                                                     uint64_t threads) {
+  auto profile = std::make_shared<GpuProfile>();
   profile->variant = std::move(variant);
   const abi::Variant base = base_of(profile->variant);
   const bool is_worth_waiting =
@@ -102,8 +80,8 @@ std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant, uint64_t it
     profile->code = &base_code(base);
 
   // The generic variant keeps to as few registers as the largest group can have.
-  if (const Code& code = *profile->code;
-      code.footprint().block[0] == 0 && threads > code.max_threads())
+  if (const GpuCode& code = *profile->code;
+      code.footprint.block[0] == 0 && threads > code.max_threads)
     profile->code = &base_code({.fixed_arguments = base.fixed_arguments});
 
   std::erase_if(profiles_, [&](const auto& old) {
@@ -117,19 +95,19 @@ std::shared_ptr<Profile> Variants::add_profile(abi::Variant variant, uint64_t it
   return profile;
 }
 
-abi::Variant Variants::base_of(abi::Variant variant) const {
+abi::Variant GpuVariants::base_of(abi::Variant variant) const {
   variant.group_size = variant.global_size = variant.items_per_thread = {};
-  runtime::forget_values(kernel(), variant);
+  forget_values(kernel(), variant);
   return variant;
 }
 
-const Code& Variants::base_code(const abi::Variant& variant) {
+const GpuCode& GpuVariants::base_code(const abi::Variant& variant) {
   auto& code = bases_[variant];
   if (code)
     return *code;
   const formats::NativeImage* stored = stored_image();
   if (stored != nullptr && variant == abi::Variant{})
-    code = std::make_unique<Code>(gpu_, stored->gpu_code, stored->gpu_footprint, kernel());
+    code = gpu_.load_code(stored->gpu_code, stored->gpu_footprint, kernel());
   else if (stored == nullptr || is_cached(variant))
     code = load(variant, generate(variant));
   // Whoever loads a binary does not expect to wait for a compiler.
@@ -137,14 +115,14 @@ const Code& Variants::base_code(const abi::Variant& variant) {
 }
 
 // True at most once.
-bool Variants::deserves_variant(Profile& profile) {
+bool GpuVariants::deserves_variant(GpuProfile& profile) {
   if (environment().specialization < Specialization::Hot || profile.is_hot.exchange(true))
     return false;
-  return runtime::has_compiler() && special_count_++ < runtime::max_hot_variants;
+  return has_compiler() && special_count_++ < max_hot_variants;
 }
 
 // One launch alone never makes a profile hot.
-void Variants::count_launch(Profile& profile, uint64_t items) {
+void GpuVariants::count_launch(GpuProfile& profile, uint64_t items) {
   constexpr auto relaxed = std::memory_order_relaxed;
   if (items < least_counted_items || profile.is_hot.load(relaxed))
     return;
@@ -156,12 +134,12 @@ void Variants::count_launch(Profile& profile, uint64_t items) {
   if (!deserves_variant(profile))
     return;
   auto task = std::make_shared<std::packaged_task<formats::GenerateReply()>>(
-      [request = request_for(profile.variant)] { return runtime::generate_code(request, {}); });
+      [request = request_for(profile.variant)] { return generate_code(request, {}); });
   profile.pending = task->get_future();
-  runtime::compile_in_background([task] { (*task)(); });
+  compile_in_background([task] { (*task)(); });
 }
 
-void Variants::count_many_launches(Profile& profile, uint64_t items) {
+void GpuVariants::count_many_launches(GpuProfile& profile, uint64_t items) {
   const std::scoped_lock lock(mutex_);
   if (profile.pending.valid())
     take_pending(profile);
@@ -169,75 +147,80 @@ void Variants::count_many_launches(Profile& profile, uint64_t items) {
     specialize(profile, generate(profile.variant));
 }
 
-void Variants::take_pending(Profile& profile) const {
+void GpuVariants::take_pending(GpuProfile& profile) const {
   try {
     specialize(profile, profile.pending.get());
   } catch (const std::exception& error) {
-    runtime::log(runtime::LogLevel::Info, error.what()); // The base variant will do.
+    log(LogLevel::Info, error.what()); // The base variant will do.
   }
 }
 
-void Variants::specialize(Profile& profile, const formats::GenerateReply& reply) const {
+void GpuVariants::specialize(GpuProfile& profile, const formats::GenerateReply& reply) const {
   abi::Variant variant = profile.variant;
-  std::unique_ptr<const Code> code = load(variant, reply);
-  if (code->footprint().items_per_thread != abi::Extent{1, 1, 1} &&
-      code->stack_bytes() > max_shared_thread_stack && variant.items_per_thread[0] == 0) {
+  std::unique_ptr<const GpuCode> code = load(variant, reply);
+  if (code->footprint.items_per_thread != abi::Extent{1, 1, 1} &&
+      code->stack_bytes > max_shared_thread_stack && variant.items_per_thread[0] == 0) {
     variant.items_per_thread = {1, 1, 1};
     code = load(variant, generate(variant));
   }
   // Launches that were prepared earlier take it too, with their groups and local memory.
-  if (const Code* old = profile.code; old != nullptr) {
-    const bool takes_groups = code->footprint().block[0] != 0 || !kernel().uses_groups ||
-                              code->max_threads() >= old->max_threads();
-    if (!takes_groups || code->footprint().shared_bytes > old->footprint().shared_bytes)
+  if (const GpuCode* old = profile.code; old != nullptr) {
+    const bool takes_groups = code->footprint.block[0] != 0 || !kernel().uses_groups ||
+                              code->max_threads >= old->max_threads;
+    if (!takes_groups || code->footprint.shared_bytes > old->footprint.shared_bytes)
       return;
   }
   profile.special = std::move(code);
   profile.code = profile.special.get();
 }
 
-const formats::NativeImage* Variants::stored_image() const {
-  for (const formats::NativeImage& image : module_->images)
-    if (image.kernel == index_ && image.variant == abi::Variant{} && can_run(gpu_, image))
-      return &image;
-  return nullptr;
+uint64_t GpuVariants::metadata_bytes() const {
+  const bool uses_variables = abi::find_binding(kernel(), abi::Resource::Variable) != nullptr;
+  const size_t records =
+      kernel().allocations.size() + (uses_variables ? module_->abi.variables.size() : 0);
+  return sizeof(abi::MetadataHeader) + records * sizeof(abi::AllocationRecord);
 }
 
-formats::GenerateRequest Variants::request_for(const abi::Variant& variant) const {
+const formats::NativeImage* GpuVariants::stored_image() const {
+  return find_generic_image(gpu_, *module_, index_);
+}
+
+formats::GenerateRequest GpuVariants::request_for(const abi::Variant& variant) const {
   formats::Settings settings = environment().settings;
   settings.check = module_->check;
-  return {module_->module, kernel(), variant, {}, settings, {{architecture_for(gpu_)}}};
+  formats::GenerateRequest request{module_->module, kernel(), variant, {}, settings};
+  gpu_.set_target(request);
+  return request;
 }
 
-bool Variants::is_cached(const abi::Variant& variant) const {
-  return runtime::find_generated(request_for(variant), {}).has_value();
+bool GpuVariants::is_cached(const abi::Variant& variant) const {
+  return find_generated(request_for(variant), {}).has_value();
 }
 
-formats::GenerateReply Variants::generate(const abi::Variant& variant) const {
-  return runtime::generate_code(request_for(variant), {});
+formats::GenerateReply GpuVariants::generate(const abi::Variant& variant) const {
+  return generate_code(request_for(variant), {});
 }
 
-std::unique_ptr<const Code> Variants::load(const abi::Variant& variant,
-                                           const formats::GenerateReply& reply) const {
-  auto code = std::make_unique<const Code>(gpu_, reply.gpu_code, reply.gpu_footprint, kernel());
-  if (runtime::logs(runtime::LogLevel::Info))
-    runtime::tell_user(fmt::format("kernel '{}' ({}): {} work-items a thread, {} registers",
-                                   kernel().name, runtime::describe(kernel(), variant),
-                                   fmt::join(reply.gpu_footprint.items_per_thread, "x"),
-                                   code->registers()));
+std::unique_ptr<const GpuCode> GpuVariants::load(const abi::Variant& variant,
+                                                 const formats::GenerateReply& reply) const {
+  auto code = gpu_.load_code(reply.gpu_code, reply.gpu_footprint, kernel());
+  if (logs(LogLevel::Info))
+    tell_user(fmt::format(
+        "kernel '{}' ({}): {} work-items a thread{}", kernel().name, describe(kernel(), variant),
+        fmt::join(reply.gpu_footprint.items_per_thread, "x"),
+        code->registers != 0 ? fmt::format(", {} registers", code->registers) : ""));
   return code;
 }
 
-formats::NativeImage Variants::generic_image() const {
+formats::NativeImage GpuVariants::generic_image() const {
   if (const formats::NativeImage* stored = stored_image())
     return *stored;
   formats::GenerateReply reply = generate({});
-  return {.kernel = index_,
-          .target = "ptx",
-          .revision = ptx_revision,
-          .needs = {architecture_for(gpu_)},
-          .gpu_code = std::move(reply.gpu_code),
-          .gpu_footprint = reply.gpu_footprint};
+  formats::NativeImage image = gpu_.blank_image();
+  image.kernel = index_;
+  image.gpu_code = std::move(reply.gpu_code);
+  image.gpu_footprint = reply.gpu_footprint;
+  return image;
 }
 
-} // namespace tenon::devices::cuda
+} // namespace tenon::runtime
