@@ -32,7 +32,7 @@ inline constexpr uint32_t explicit_layout = 1U << 4;
 // The basic, vote, ballot, shuffle, arithmetic and clustered operations, and
 // shaderSubgroupExtendedTypes.
 inline constexpr uint32_t sub_groups = 1U << 5;
-inline constexpr uint32_t maximal_reconvergence = 1U << 6; // shaderMaximalReconvergence
+inline constexpr uint32_t uniform_control_flow = 1U << 6; // shaderSubgroupUniformControlFlow
 // GLSL.std.450's Fma rounds once. Vulkan does not promise it, so this is known of the driver.
 inline constexpr uint32_t fused_fma = 1U << 7;
 // shaderDenormPreserveFloat16, 32 and 64, where denormBehaviorIndependence allows the mix.
@@ -42,6 +42,10 @@ inline constexpr uint32_t denormals64 = 1U << 10;
 // shaderSignedZeroInfNanPreserveFloatN and shaderRoundingModeRTEFloatN, for all of its widths.
 inline constexpr uint32_t special_values = 1U << 11;
 inline constexpr uint32_t round_to_nearest = 1U << 12;
+// These too are known of the driver. The first: division and Sqrt of doubles round correctly. The
+// second: Sqrt and Exp2 of floats are within 2 ULP.
+inline constexpr uint32_t exact_doubles = 1U << 13;
+inline constexpr uint32_t accurate_estimates = 1U << 14;
 } // namespace shader_feature
 
 // What a dispatch knows of its launch. `range.block_count` counts the whole launch's groups.

@@ -10,7 +10,7 @@ execute_process(
 separate_arguments(llvm_archives)
 add_library(tenon_llvm INTERFACE)
 target_include_directories(tenon_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(tenon_llvm INTERFACE ${llvm_archives} z zstd)
+target_link_libraries(tenon_llvm INTERFACE ${llvm_archives} libz.a libzstd.a)
 
 add_library(tenon_compiler_common STATIC diagnostics.cpp)
 target_link_libraries(tenon_compiler_common PUBLIC tenon_support tenon_llvm)

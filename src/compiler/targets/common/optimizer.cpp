@@ -57,7 +57,7 @@ struct OpenClAliasAnalysis : AnalysisInfoMixin<OpenClAliasAnalysis> {
 } // namespace
 
 struct Optimizer::Managers {
-  explicit Managers(TargetMachine& target) : builder(&target) {
+  explicit Managers(TargetMachine* target) : builder(target) {
     // Scoped and type-based metadata is ignored: the first does not hold across barriers, and
     // real kernels break the second.
     functions.registerPass([] { return OpenClAliasAnalysis(); });
@@ -81,7 +81,9 @@ struct Optimizer::Managers {
   ModuleAnalysisManager modules;
 };
 
-Optimizer::Optimizer(TargetMachine& target) : managers_(std::make_unique<Managers>(target)) {}
+Optimizer::Optimizer() : managers_(std::make_unique<Managers>(nullptr)) {}
+
+Optimizer::Optimizer(TargetMachine& target) : managers_(std::make_unique<Managers>(&target)) {}
 
 Optimizer::~Optimizer() = default;
 

@@ -19,6 +19,7 @@ bool is_distinct(const llvm::Value* object);
 
 class Optimizer {
 public:
+  Optimizer(); // For a target that LLVM does not know.
   explicit Optimizer(llvm::TargetMachine& target);
   ~Optimizer();
 

@@ -1,5 +1,6 @@
 #include "compiler/targets/common/steps.h"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/ReplaceConstant.h>
@@ -121,6 +122,43 @@ void erase_unused_functions(Module& module) {
       }
     }
   }
+}
+
+void inline_outlined_functions(Function& function) {
+  for (SmallVector<CallBase*> calls = all_of_kind<CallBase>(function); !calls.empty();) {
+    CallBase& call = *calls.pop_back_val();
+    InlineFunctionInfo info;
+    if (!call.getCalledFunction()->isDeclaration() && InlineFunction(call, info).isSuccess())
+      calls.append(info.InlinedCallSites);
+  }
+  erase_unused_functions(*function.getParent());
+}
+
+void make_reducible(Function& function, Optimizer& optimizer) {
+  ReversePostOrderTraversal<const Function*> order(&function);
+  if (containsIrreducibleCFG<const BasicBlock*>(
+          order, optimizer.fresh_analyses().getResult<LoopAnalysis>(function)))
+    optimizer.run(function, "lower-switch,fix-irreducible");
+}
+
+void expand_constant_expressions(Function& function) {
+  SetVector<Constant*> expressions;
+  for (Instruction& instruction : instructions(function))
+    for (Value* operand : instruction.operands())
+      if (auto* constant = dyn_cast<Constant>(operand);
+          isa<ConstantExpr>(operand) || (constant && constant->containsConstantExpression()))
+        expressions.insert(constant);
+  // The operands of an expression that has become an instruction may be expressions.
+  if (!expressions.empty() &&
+      convertUsersOfConstantsToInstructions(expressions.getArrayRef(), &function,
+                                            /*RemoveDeadConstants=*/false, /*IncludeSelf=*/true))
+    expand_constant_expressions(function);
+}
+
+Use* pointer_of(Instruction& access) {
+  if (!isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(access))
+    return nullptr;
+  return &access.getOperandUse(isa<StoreInst>(access) ? 1 : 0);
 }
 
 } // namespace tenon::compiler

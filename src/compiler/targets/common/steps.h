@@ -34,4 +34,16 @@ uint64_t place_local_variables(llvm::Function& function, llvm::Value& base,
 
 void erase_unused_functions(llvm::Module& module);
 
+// For targets without calls. Their variables and generic pointers are left to the caller.
+void inline_outlined_functions(llvm::Function& function);
+
+// Gives each loop one entry.
+void make_reducible(llvm::Function& function, Optimizer& optimizer);
+
+// Turns the constant expressions among the function's operands into instructions.
+void expand_constant_expressions(llvm::Function& function);
+
+// The pointer of a load, a store or an atomic operation; null for other instructions.
+llvm::Use* pointer_of(llvm::Instruction& access);
+
 } // namespace tenon::compiler

@@ -59,20 +59,9 @@ Function& declare_entry(Function& thread, const abi::KernelAbi& kernel) {
   return entry;
 }
 
-// Where the block holds each of the thread's parameters, apart from the last.
-SmallVector<uint32_t> offsets_of(const abi::KernelAbi& kernel) {
-  SmallVector<uint32_t> offsets;
-  for (const abi::Argument& argument : kernel.arguments)
-    offsets.push_back(argument.offset);
-  for (const abi::Binding& binding : kernel.bindings)
-    if (binding.resource != abi::Resource::Argument)
-      offsets.push_back(binding.offset);
-  return offsets;
-}
-
 // The assembler then keeps to as many registers as such a block can have. Other code may need so
 // many that the driver must fall back on the generic variant.
-void set_launch_bounds(Function& entry, const Thread& thread, const abi::Extent& block) {
+void set_launch_bounds(Function& entry, const gpu::Thread& thread, const abi::Extent& block) {
   if (block[0] != 0)
     entry.addFnAttr("nvvm.reqntid", fmt::format("{}", fmt::join(block, ",")));
   else if (thread.abi().uses_groups && !thread.variant().small_ids)
@@ -94,7 +83,7 @@ void name_symbols(Module& module, const std::string& name) {
 
 } // namespace
 
-uint64_t build_entry(Thread& thread, const abi::Extent& block, unsigned architecture,
+uint64_t build_entry(gpu::Thread& thread, const abi::Extent& block, unsigned architecture,
                      Diagnostics& diagnostics) {
   Function& function = thread.function();
   Module& module = *function.getParent();
@@ -126,7 +115,7 @@ uint64_t build_entry(Thread& thread, const abi::Extent& block, unsigned architec
   module.insertGlobalVariable(shared);
 
   b.SetInsertPoint(entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  for (auto [parameter, offset] : zip(function.args(), offsets_of(kernel))) {
+  for (auto [parameter, offset] : zip(function.args(), thread.parameter_offsets())) {
     Value* value =
         b.CreateInBoundsPtrAdd(entry.getArg(0), b.getInt64(abi::gpu_block_offset + offset));
     Type* type = parameter.getType();

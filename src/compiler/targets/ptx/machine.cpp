@@ -86,22 +86,9 @@ std::unique_ptr<Machine> Machine::create(const formats::PtxTarget& target,
   return std::unique_ptr<Machine>(new Machine(std::move(machine), architecture->number));
 }
 
-void Machine::adopt(Module& module, const abi::KernelAbi& kernel) const {
+void Machine::adopt(Module& module) const {
   module.setTargetTriple(target_->getTargetTriple());
   module.setDataLayout(target_->createDataLayout());
-  for (Function& function : module) {
-    if (function.isDeclaration())
-      continue;
-    // Out go `optnone`, and what the front end assumed about the target.
-    const bool is_cold = function.hasFnAttribute(Attribute::Cold);
-    function.setAttributes(function.getAttributes().removeFnAttributes(module.getContext()));
-    function.setDoesNotThrow();
-    function.addFnAttr("no-builtins"); // There is no C library to call.
-    if (is_cold)
-      function.addFnAttr(Attribute::Cold);
-    if (kernel.may_flush_denormals)
-      function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-  }
 }
 
 Bytes Machine::emit(Module& module) const {

@@ -20,7 +20,7 @@ public:
   unsigned architecture() const { return architecture_; } // 90 for sm_90.
 
   // Gives a spir64 module this machine's layout and attributes, but not yet its address spaces.
-  void adopt(llvm::Module& module, const abi::KernelAbi& kernel) const;
+  void adopt(llvm::Module& module) const;
   Bytes emit(llvm::Module& module) const;
 
 private:

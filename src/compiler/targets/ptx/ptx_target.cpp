@@ -2,19 +2,20 @@
 #include "compiler/targets/ptx/ptx_target.h"
 
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/lower_kernel.h"
 #include "compiler/passes/reach.h"
+#include "compiler/targets/common/gpu/jam.h"
+#include "compiler/targets/common/gpu/mapping.h"
+#include "compiler/targets/common/gpu/memory.h"
+#include "compiler/targets/common/gpu/optimize.h"
 #include "compiler/targets/common/steps.h"
+#include "compiler/targets/ptx/atomics.h"
 #include "compiler/targets/ptx/entry.h"
-#include "compiler/targets/ptx/interior.h"
-#include "compiler/targets/ptx/jam.h"
 #include "compiler/targets/ptx/machine.h"
-#include "compiler/targets/ptx/mapping.h"
 #include "compiler/targets/ptx/math.h"
-#include "compiler/targets/ptx/memory.h"
-#include "compiler/targets/ptx/unroll.h"
 #include "compiler/targets/ptx/warps.h"
 #include "compiler/targets/ptx/workarounds.h"
 
@@ -24,18 +25,33 @@ using namespace llvm;
 
 namespace {
 
-constexpr unsigned max_nest_depth = 4; // Of loops that are unrolled whole.
+using Registers = std::array<Intrinsic::ID, 3>;
+constexpr Registers thread_ids{Intrinsic::nvvm_read_ptx_sreg_tid_x,
+                               Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                               Intrinsic::nvvm_read_ptx_sreg_tid_z};
+constexpr Registers block_sizes{Intrinsic::nvvm_read_ptx_sreg_ntid_x,
+                                Intrinsic::nvvm_read_ptx_sreg_ntid_y,
+                                Intrinsic::nvvm_read_ptx_sreg_ntid_z};
+constexpr Registers grid_ids{Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+                             Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                             Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+constexpr Registers grid_sizes{Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
+                               Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
+                               Intrinsic::nvvm_read_ptx_sreg_nctaid_z};
 
-constexpr StringLiteral tidy = "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
-constexpr StringLiteral unroll = "loop-unroll<O2;no-partial;no-runtime;no-peeling>";
-
-// Lets the elements of an array be read several at a time.
-void align_local_arrays(Module& module) {
-  constexpr Align widest = Align::Constant<16>();
-  for (GlobalVariable& variable : module.globals())
-    if (space_of(variable) == abi::AddressSpace::Local && isAligned(widest, size_of(variable)))
-      variable.setAlignment(std::max(alignment_of(variable), widest));
+CallInst* read_register(IRBuilder<>& b, gpu::Hardware::Register which, unsigned dimension) {
+  constexpr std::array registers{thread_ids, block_sizes, grid_ids, grid_sizes};
+  return b.CreateIntrinsic(registers[to_underlying(which)][dimension], {});
 }
+
+void barrier(IRBuilder<>& b, bool is_checked) {
+  // The faster kind is undefined if a warp's threads come to different barriers.
+  b.CreateIntrinsic(is_checked ? Intrinsic::nvvm_barrier_cta_sync_all
+                               : Intrinsic::nvvm_barrier_cta_sync_aligned_all,
+                    {b.getInt32(0)});
+}
+
+constexpr gpu::Hardware hardware{read_register, barrier};
 
 class Pipeline {
 public:
@@ -55,24 +71,22 @@ public:
     if (kernel == nullptr)
       return;
     StripDebugInfo(module_);
-    machine_.adopt(module_, request_.kernel);
-    align_local_arrays(module_);
+    machine_.adopt(module_);
+    gpu::prepare_module(module_, request_.kernel);
     choose_approximations(*kernel);
-    Thread thread(*kernel, request_.kernel, request_.variant,
-                  request_.settings.check != formats::CheckLevel::Off);
+    gpu::Thread thread(*kernel, request_.kernel, request_.variant, hardware,
+                       request_.settings.check != formats::CheckLevel::Off);
     Function& function = thread.function();
     after("thread");
 
-    simplify(function);
-    if (split_off_interior(thread))
-      optimize(function, "correlated-propagation", tidy, "loop-simplify");
+    gpu::simplify(thread, optimizer_);
     after("simplify");
-    const Mapping mapping = choose_mapping(thread, optimizer_);
+    const gpu::Mapping mapping = gpu::choose_mapping(thread, optimizer_);
     lower_sub_groups(thread, machine_.architecture());
     thread.place(mapping);
     after("place");
     if (mapping.total_items() > 1) {
-      jam(function, mapping.items);
+      gpu::jam(function, mapping.items);
       after("jam");
     }
     finish(thread);
@@ -81,10 +95,10 @@ public:
     for (Function& each : module_) {
       if (each.isDeclaration())
         continue;
-      make_reducible(each, optimizer_);
+      make_reducible(each, optimizer_); // The assembler has miscompiled a loop with two entries.
       protect_signed_indices(each);
       if (&each != &function)
-        protect_mixed_indices(each);
+        gpu::protect_mixed_indices(each);
       lower_atomics(each, request_.kernel.uses_groups);
     }
     reply.gpu_footprint = {
@@ -98,41 +112,10 @@ public:
 private:
   void after(StringRef pass) { diagnostics_.after_pass(pass, module_); }
 
-  template <class... Passes>
-  void optimize(Function& function, Passes... passes) {
-    optimizer_.run(function, join_items(',', StringRef(passes)...));
-  }
-
-  void simplify(Function& function) {
-    optimize(function, "lower-expect,sroa<modify-cfg>,early-cse,simplifycfg",
-             "instcombine<no-verify-fixpoint>,simplifycfg");
-    mark_invariant_loads(function);
-    optimize(function, "loop-mssa(loop-rotate,licm<allowspeculation>),correlated-propagation",
-             tidy);
-    unroll_array_loops(function, optimizer_);
-    for (unsigned depth = 0; depth < max_nest_depth && mark_short_loops(function, optimizer_);
-         ++depth)
-      optimize(function, unroll, "sroa<modify-cfg>,correlated-propagation", tidy);
-    optimize(function, "loop(loop-deletion),loop-mssa(licm<allowspeculation>),dse,adce");
-    for (LifetimeIntrinsic* marker : all_of_kind<LifetimeIntrinsic>(function))
-      marker->eraseFromParent();
-    optimize(function, "simplifycfg,loop-simplify");
-  }
-
-  void finish(const Thread& thread) {
-    Function& function = thread.function();
-    optimize(function, "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,correlated-propagation",
-             "simplifycfg,loop-simplify");
-    if (!request_.variant.is_draft)
-      mark_inner_loops(function, optimizer_);
-    optimize(function, unroll, tidy, "gvn,loop-mssa(licm<allowspeculation>),adce");
-    finish_math(function, [&](IRBuilder<>& b) { return thread.opaque_zero(b); });
-    mark_invariant_loads(function);
-    raise_alignments(function, optimizer_);
-    share_addresses(function, optimizer_);
-    protect_mixed_indices(function);
-    optimize(function, "early-cse<memssa>,adce,load-store-vectorizer,early-cse,simplifycfg");
-    hoist_invariant_loads(function, optimizer_);
+  void finish(const gpu::Thread& thread) {
+    gpu::optimize_loops(thread, optimizer_);
+    finish_math(thread.function(), [&](IRBuilder<>& b) { return thread.opaque_zero(b); });
+    gpu::optimize_accesses(thread.function(), optimizer_);
   }
 
   Module& module_;

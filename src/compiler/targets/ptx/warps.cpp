@@ -130,19 +130,20 @@ private:
 };
 
 // The blocks that only some of a warp's threads may come to at a time.
-SmallPtrSet<const BasicBlock*, 16> divergent_blocks(Thread& thread, ArrayRef<CallInst*> calls) {
-  Spread::Seeds seeds = thread.positions();
+SmallPtrSet<const BasicBlock*, 16> divergent_blocks(gpu::Thread& thread,
+                                                    ArrayRef<CallInst*> calls) {
+  gpu::Spread::Seeds seeds = thread.positions();
   for (CallInst* call : calls) {
     const SubGroupPrimitive primitive = *sub_group_primitive_called_by(*call);
     if (primitive == SubGroupPrimitive::Id || primitive == SubGroupPrimitive::Ballot ||
         (primitive == SubGroupPrimitive::Reduce && constant_argument(*call, 2) == lanes))
-      call->addFnAttr(Attribute::get(call->getContext(), uniform_attribute));
+      call->addFnAttr(Attribute::get(call->getContext(), gpu::uniform_attribute));
     else
-      seeds.emplace_back(call, all_axes);
+      seeds.emplace_back(call, gpu::all_axes);
   }
-  const Spread spread(thread.function(), seeds);
+  const gpu::Spread spread(thread.function(), seeds);
   SmallPtrSet<const BasicBlock*, 16> blocks;
-  for (const Region& region : spread.regions())
+  for (const gpu::Region& region : spread.regions())
     blocks.insert_range(region.blocks);
   return blocks;
 }
@@ -159,7 +160,7 @@ void gather_before_collectives(Function& function) {
   }
 }
 
-void lower_sub_groups(Thread& thread, unsigned architecture) {
+void lower_sub_groups(gpu::Thread& thread, unsigned architecture) {
   const auto calls = filter_to_vector(all_of_kind<CallInst>(thread.function()), [](CallInst* call) {
     return sub_group_primitive_called_by(*call).has_value();
   });
@@ -183,10 +184,10 @@ void lower_sub_groups(Thread& thread, unsigned architecture) {
     Value* result = nullptr;
     switch (*sub_group_primitive_called_by(*call)) {
     case SubGroupPrimitive::Id:
-      result = b.CreateUDiv(linear_thread_id(b, group), b.getInt32(lanes));
+      result = b.CreateUDiv(thread.linear_id(b), b.getInt32(lanes));
       break;
     case SubGroupPrimitive::Lane:
-      result = b.CreateURem(linear_thread_id(b, group), b.getInt32(lanes));
+      result = b.CreateURem(thread.linear_id(b), b.getInt32(lanes));
       break;
     case SubGroupPrimitive::Ballot:
       result = warp().ballot(call->getArgOperand(0));

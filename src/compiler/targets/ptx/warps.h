@@ -1,7 +1,7 @@
 // Sub-groups, which are warps.
 #pragma once
 
-#include "compiler/targets/ptx/thread.h"
+#include "compiler/targets/common/gpu/thread.h"
 
 namespace tenon::compiler::ptx {
 
@@ -10,6 +10,6 @@ namespace tenon::compiler::ptx {
 void gather_before_collectives(llvm::Function& function);
 
 // Implements the sub-group primitives. It must come before Thread::place().
-void lower_sub_groups(Thread& thread, unsigned architecture);
+void lower_sub_groups(gpu::Thread& thread, unsigned architecture);
 
 } // namespace tenon::compiler::ptx

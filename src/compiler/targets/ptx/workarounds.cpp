@@ -1,7 +1,5 @@
 #include "compiler/targets/ptx/workarounds.h"
 
-#include <llvm/Analysis/CFG.h>
-#include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Support/Regex.h>
 
 #include "compiler/passes/ir.h"
@@ -56,34 +54,6 @@ void protect_signed_indices(Function& function) {
           return !isa<Constant>(index) && !isKnownNonNegative(index, function.getDataLayout());
         }))
       address->setNoWrapFlags(GEPNoWrapFlags::none());
-}
-
-void protect_mixed_indices(Function& function) {
-  MapVector<const Value*, SmallVector<GetElementPtrInst*>> by_object;
-  for (GetElementPtrInst* address : all_of_kind<GetElementPtrInst>(function)) {
-    // All of local memory will be one array.
-    const bool is_local = space_of(*address) == abi::AddressSpace::Local;
-    if (!address->hasAllConstantIndices())
-      by_object[is_local ? nullptr : getUnderlyingObject(address)].push_back(address);
-  }
-  for (const auto& addresses : make_second_range(by_object)) {
-    if (all_equal(map_range(addresses, std::mem_fn(&GetElementPtrInst::getSourceElementType))))
-      continue;
-    for (GetElementPtrInst* address : addresses) {
-      IRBuilder<> b(address);
-      Value* offset = emitGEPOffset(&b, function.getDataLayout(), address);
-      address->replaceAllUsesWith(
-          b.CreatePtrAdd(address->getPointerOperand(), offset, "", address->getNoWrapFlags()));
-      address->eraseFromParent();
-    }
-  }
-}
-
-void make_reducible(Function& function, Optimizer& optimizer) {
-  ReversePostOrderTraversal<const Function*> order(&function);
-  if (containsIrreducibleCFG<const BasicBlock*>(
-          order, optimizer.fresh_analyses().getResult<LoopAnalysis>(function)))
-    optimizer.run(function, "lower-switch,fix-irreducible");
 }
 
 std::string protect_from_assembler(StringRef ptx) {

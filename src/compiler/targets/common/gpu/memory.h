@@ -1,11 +1,11 @@
-// What the back end should know about loads, stores and atomic operations.
+// What the back end should know about loads and stores.
 #pragma once
 
 #include <llvm/Analysis/ScalarEvolution.h>
 
 #include "compiler/targets/common/optimizer.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 // Marks the loads from memory that nothing writes during the launch. They may move anywhere, and
 // take the GPU's read-only path.
@@ -24,8 +24,8 @@ void hoist_invariant_loads(llvm::Function& function, Optimizer& optimizer);
 // Gives each access the alignment that its address is known to have, so that neighbours can merge.
 void raise_alignments(llvm::Function& function, Optimizer& optimizer);
 
-// Gives atomic operations and fences NVPTX's scopes, and the fences that their orders imply.
-// Unless blocks are the work-groups, a group's scope is the whole GPU.
-void lower_atomics(llvm::Function& function, bool blocks_are_groups);
+// The vectoriser of loads and stores takes `p[i]` and `((int4*)p)[i]` for one address. Where an
+// object is indexed by several types, this counts in bytes.
+void protect_mixed_indices(llvm::Function& function);
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

@@ -1,7 +1,7 @@
 // Each region whose branch differs between the copies becomes a call of a function. What remains
 // has one control flow for all, so each instruction that differs is simply repeated, and the calls
 // are inlined again. A guard's region also stays in place, for when all take the usual way.
-#include "compiler/targets/ptx/jam.h"
+#include "compiler/targets/common/gpu/jam.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/MDBuilder.h>
@@ -11,7 +11,7 @@
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 using namespace llvm;
 using namespace PatternMatch;
@@ -59,12 +59,7 @@ void replace(Instruction& instruction, Value* value) {
 }
 
 bool has_barrier(const Region& region) {
-  return any_of(region.blocks, [](const BasicBlock* block) {
-    return any_of(*block, [](const Instruction& instruction) {
-      const auto* call = dyn_cast<IntrinsicInst>(&instruction);
-      return call != nullptr && call->isConvergent();
-    });
-  });
+  return any_of(region.blocks, [](const BasicBlock* block) { return any_of(*block, is_meeting); });
 }
 
 bool depends_on_data(const Instruction& condition, const Spread& spread) {
@@ -329,4 +324,4 @@ void jam(Function& function, const abi::Extent& counts) {
     replace(*question, question->getArgOperand(0));
 }
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "abi/kernel_abi.h"
-#include "compiler/targets/ptx/spread.h"
+#include "compiler/targets/common/gpu/spread.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 // Which of the thread's work-items this is, along one dimension: an i32 from 0 to below its count.
 llvm::Value* copy_number(llvm::IRBuilderBase& builder, unsigned dimension);
@@ -22,4 +22,4 @@ std::optional<unsigned> usual_way(const Region& region, const Spread& spread);
 // Afterwards the function does what it did for each value of its copy_number()s. It has one return.
 void jam(llvm::Function& function, const abi::Extent& counts);
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

@@ -1,10 +1,10 @@
-// The kernel as a function of one CUDA thread.
+// The kernel as a function of one thread of a GPU.
 #pragma once
 
 #include "abi/variant.h"
-#include "compiler/targets/ptx/spread.h"
+#include "compiler/targets/common/gpu/spread.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 // Which work-items a thread runs.
 struct Mapping {
@@ -17,13 +17,25 @@ struct Mapping {
   uint64_t total_items() const { return items[0] * items[1] * items[2]; }
 };
 
+// What differs between the ways to run a thread.
+struct Hardware {
+  enum class Register : uint8_t { ThreadId, BlockSize, BlockId, BlockCount };
+
+  llvm::CallInst* (*read)(llvm::IRBuilder<>&, Register, unsigned dimension); // An i32.
+  // What takes the place of the barrier primitive. If null, the primitive stays.
+  void (*barrier)(llvm::IRBuilder<>&, bool is_checked) = nullptr;
+  // The range is an abi::ShaderRange: a launch may be several grids, and a smaller group is a
+  // smaller block. Otherwise it is an abi::GpuRange, of one grid that may be folded.
+  bool splits_launches = false;
+};
+
 class Thread {
 public:
   // Replaces the lowered kernel with a function that has one more parameter, which points to the
-  // abi::GpuRange. Of the primitives only the sub-group's are left, and the variant's assumptions
-  // are built in. A struct parameter now points into the argument block.
+  // range. The work-item functions are answered, and the variant's assumptions are built in. A
+  // struct parameter now points into the argument block.
   Thread(llvm::Function& kernel, const abi::KernelAbi& abi, const abi::Variant& variant,
-         bool is_checked);
+         const Hardware& hardware, bool is_checked);
 
   llvm::Function& function() const { return function_; }
   const abi::KernelAbi& abi() const { return abi_; }
@@ -35,6 +47,11 @@ public:
   bool has_uniform_groups() const;
 
   llvm::Value* opaque_zero(llvm::IRBuilder<>& b) const; // An i32 from the GpuRange.
+
+  // The thread's number in its block, which is also its work-item's linear local id.
+  llvm::Value* linear_id(llvm::IRBuilder<>& b) const;
+  // Where the argument block holds each of the function's parameters, apart from the last.
+  llvm::SmallVector<uint32_t> parameter_offsets() const;
 
   // Until place(), a work-item's position is a call of a marker: its local id or, if the kernel
   // cannot observe groups, its place in the range. Unused ones may be gone.
@@ -51,6 +68,10 @@ private:
   using Dimensions = std::array<Dimension, 3>;
 
   void answer_primitives(bool is_checked);
+  llvm::Value* read_register(llvm::IRBuilder<>& b, Hardware::Register which, unsigned dimension,
+                             uint64_t limit = 0) const;
+  llvm::Value* block_size(llvm::IRBuilder<>& b, unsigned dimension, const abi::Extent& block) const;
+  llvm::Value* enqueued_size(llvm::IRBuilder<>& b, unsigned dimension) const;
   Dimensions describe(llvm::IRBuilder<>& b) const;
   llvm::LoadInst* load_range(llvm::IRBuilder<>& b, llvm::Type* type, size_t offset) const;
   llvm::Value* range_field(llvm::IRBuilder<>& b, size_t offset, unsigned dimension) const;
@@ -62,11 +83,9 @@ private:
 
   const abi::KernelAbi& abi_;
   const abi::Variant& variant_;
+  const Hardware& hardware_;
   abi::Extent group_{};
   llvm::Function& function_;
 };
 
-// The thread's number in its block, which is also its work-item's linear local id.
-llvm::Value* linear_thread_id(llvm::IRBuilder<>& b, const abi::Extent& block);
-
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

@@ -1,11 +1,12 @@
-#include "compiler/targets/ptx/memory.h"
+#include "compiler/targets/common/gpu/memory.h"
 
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/Utils/Local.h>
 
 #include "compiler/passes/ir.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 using namespace llvm;
 
@@ -50,18 +51,6 @@ bool collect_to_hoist(Value* value, Instruction& place, const DominatorTree& dom
       }))
     return false;
   return moving.insert(step);
-}
-
-// The back end gives read-modify-write operations no order of their own.
-void fence_around(AtomicRMWInst& update) {
-  const AtomicOrdering order = update.getOrdering();
-  update.setOrdering(AtomicOrdering::Monotonic);
-  IRBuilder<> b(&update);
-  if (isReleaseOrStronger(order))
-    b.CreateFence(order, update.getSyncScopeID());
-  b.SetInsertPoint(update.getNextNode());
-  if (isAcquireOrStronger(order))
-    b.CreateFence(AtomicOrdering::Acquire, update.getSyncScopeID());
 }
 
 } // namespace
@@ -167,19 +156,25 @@ void raise_alignments(Function& function, Optimizer& optimizer) {
   }
 }
 
-// Nothing outside the GPU shares memory with a running kernel, so no scope is wider than it.
-void lower_atomics(Function& function, bool blocks_are_groups) {
-  LLVMContext& context = function.getContext();
-  const SyncScope::ID group = context.getOrInsertSyncScopeID("workgroup");
-  for (Instruction* instruction : all_of_kind<Instruction>(function)) {
-    if (!instruction->isAtomic())
+void protect_mixed_indices(Function& function) {
+  MapVector<const Value*, SmallVector<GetElementPtrInst*>> by_object;
+  for (GetElementPtrInst* address : all_of_kind<GetElementPtrInst>(function)) {
+    // All of local memory will be one array.
+    const bool is_local = space_of(*address) == abi::AddressSpace::Local;
+    if (!address->hasAllConstantIndices())
+      by_object[is_local ? nullptr : getUnderlyingObject(address)].push_back(address);
+  }
+  for (const auto& addresses : make_second_range(by_object)) {
+    if (all_equal(map_range(addresses, std::mem_fn(&GetElementPtrInst::getSourceElementType))))
       continue;
-    const bool is_narrow = blocks_are_groups && getAtomicSyncScopeID(instruction) == group;
-    setAtomicSyncScopeID(instruction,
-                         context.getOrInsertSyncScopeID(is_narrow ? "block" : "device"));
-    if (auto* update = dyn_cast<AtomicRMWInst>(instruction))
-      fence_around(*update);
+    for (GetElementPtrInst* address : addresses) {
+      IRBuilder<> b(address);
+      Value* offset = emitGEPOffset(&b, function.getDataLayout(), address);
+      address->replaceAllUsesWith(
+          b.CreatePtrAdd(address->getPointerOperand(), offset, "", address->getNoWrapFlags()));
+      address->eraseFromParent();
+    }
   }
 }
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

@@ -4,7 +4,7 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/Dominators.h>
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 // A set of dimensions, with x as bit 0.
 using Axes = uint8_t;
@@ -12,6 +12,9 @@ inline constexpr Axes all_axes = 7;
 
 // A call with this attribute gives the same result everywhere, whatever it is given.
 inline constexpr llvm::StringLiteral uniform_attribute = "tenon.uniform";
+
+// Whether threads may wait for one another there.
+bool is_meeting(const llvm::Instruction& instruction);
 
 // The smallest part of a function, with one way in and one way out, that holds a branch.
 struct Region {
@@ -49,4 +52,4 @@ private:
   llvm::DenseMap<llvm::Instruction*, size_t> region_numbers_;
 };
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

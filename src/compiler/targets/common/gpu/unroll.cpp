@@ -1,9 +1,9 @@
-#include "compiler/targets/ptx/unroll.h"
+#include "compiler/targets/common/gpu/unroll.h"
 
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 using namespace llvm;
 
@@ -60,4 +60,4 @@ void mark_inner_loops(Function& function, Optimizer& optimizer) {
   }
 }
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

@@ -1,17 +1,16 @@
-#include "compiler/targets/ptx/thread.h"
+#include "compiler/targets/common/gpu/thread.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 
-#include "abi/gpu_entry.h"
+#include "abi/shader_entry.h"
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/targets/common/gpu/jam.h"
 #include "compiler/targets/common/optimizer.h"
 #include "compiler/targets/common/steps.h"
-#include "compiler/targets/ptx/jam.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 using namespace llvm;
 
@@ -23,19 +22,7 @@ constexpr StringLiteral position_marker = "tenon.position";
 constexpr unsigned group_markers = 3;
 constexpr Align buffer_alignment = Align::Constant<16>();
 
-using Registers = std::array<Intrinsic::ID, 3>;
-constexpr Registers thread_ids{Intrinsic::nvvm_read_ptx_sreg_tid_x,
-                               Intrinsic::nvvm_read_ptx_sreg_tid_y,
-                               Intrinsic::nvvm_read_ptx_sreg_tid_z};
-constexpr Registers block_sizes{Intrinsic::nvvm_read_ptx_sreg_ntid_x,
-                                Intrinsic::nvvm_read_ptx_sreg_ntid_y,
-                                Intrinsic::nvvm_read_ptx_sreg_ntid_z};
-constexpr Registers grid_ids{Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
-                             Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
-                             Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
-constexpr Registers grid_sizes{Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
-                               Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
-                               Intrinsic::nvvm_read_ptx_sreg_nctaid_z};
+using enum Hardware::Register;
 
 SmallVector<CallInst*> markers_of(Function& function) {
   return filter_to_vector(all_of_kind<CallInst>(function), [](const CallInst* call) {
@@ -54,15 +41,6 @@ Value* bounded(CallInst* call, uint64_t limit) {
   if (limit != 0)
     call->addRangeRetAttr(ConstantRange(APInt(bits, 0), APInt(bits, limit)));
   return limit == 1 ? cast<Value>(ConstantInt::get(call->getType(), 0)) : call;
-}
-
-Value* read_register(IRBuilder<>& b, Intrinsic::ID id, uint64_t limit = 0) {
-  return bounded(b.CreateIntrinsic(id, {}), limit);
-}
-
-Value* block_size(IRBuilder<>& b, unsigned dimension, const abi::Extent& block) {
-  return block[dimension] != 0 ? b.getInt32(block[dimension])
-                               : read_register(b, block_sizes[dimension]);
 }
 
 // first + count * step, where nothing overflows.
@@ -161,8 +139,8 @@ struct Thread::Dimension {
 };
 
 Thread::Thread(Function& kernel, const abi::KernelAbi& abi, const abi::Variant& variant,
-               bool is_checked)
-    : abi_(abi), variant_(variant), function_(declare_thread(kernel)) {
+               const Hardware& hardware, bool is_checked)
+    : abi_(abi), variant_(variant), hardware_(hardware), function_(declare_thread(kernel)) {
   if (abi.uses_groups)
     group_ = abi.required_group_size.value_or(variant.group_size);
   function_.splice(function_.begin(), &kernel);
@@ -174,7 +152,9 @@ Thread::Thread(Function& kernel, const abi::KernelAbi& abi, const abi::Variant& 
     if (old.getArgNo() < abi.arguments.size() && abi.arguments[old.getArgNo()].has_allocation())
       describe_pointer(parameter, abi.arguments[old.getArgNo()], variant, old.hasNoAliasAttr());
   }
-  mark_constant(*function_.getArg(kernel.arg_size()), sizeof(abi::GpuRange), buffer_alignment);
+  mark_constant(*function_.getArg(kernel.arg_size()),
+                hardware.splits_launches ? sizeof(abi::ShaderRange) : sizeof(abi::GpuRange),
+                buffer_alignment);
   kernel.eraseFromParent();
   drop_hints(function_);
   answer_primitives(is_checked);
@@ -186,6 +166,23 @@ bool Thread::has_uniform_groups() const {
 
 IntegerType* Thread::id_type() const {
   return IntegerType::get(function_.getContext(), variant_.small_ids ? 32 : 64);
+}
+
+Value* Thread::read_register(IRBuilder<>& b, Hardware::Register which, unsigned dimension,
+                             uint64_t limit) const {
+  return bounded(hardware_.read(b, which, dimension), limit);
+}
+
+Value* Thread::block_size(IRBuilder<>& b, unsigned dimension, const abi::Extent& block) const {
+  return block[dimension] != 0 ? b.getInt32(block[dimension])
+                               : read_register(b, BlockSize, dimension);
+}
+
+Value* Thread::enqueued_size(IRBuilder<>& b, unsigned dimension) const {
+  if (!hardware_.splits_launches || has_uniform_groups() || group_[dimension] != 0)
+    return block_size(b, dimension, group_);
+  return load_range(b, b.getInt32Ty(),
+                    offsetof(abi::ShaderRange, enqueued_size) + sizeof(uint32_t) * dimension);
 }
 
 LoadInst* Thread::load_range(IRBuilder<>& b, Type* type, size_t offset) const {
@@ -213,6 +210,8 @@ Value* Thread::global_size(IRBuilder<>& b, unsigned dimension) const {
 }
 
 Value* Thread::local_size(IRBuilder<>& b, unsigned dimension, Value* group) const {
+  if (hardware_.splits_launches && !has_uniform_groups())
+    return read_register(b, BlockSize, dimension);
   Value* enqueued = block_size(b, dimension, group_);
   if (has_uniform_groups())
     return enqueued;
@@ -231,16 +230,18 @@ std::array<Value*, 3> Thread::block_ids(IRBuilder<>& b, const abi::Extent& tile,
     if (variant_.plain_range && tile[d] != 0 && variant_.small_ids)
       limit = divide_up(
           variant_.global_size[d] != 0 ? variant_.global_size[d] : abi::small_id_limit, tile[d]);
-    ids[d] = b.CreateZExt(read_register(b, grid_ids[d], limit), id_type());
+    ids[d] = b.CreateZExt(read_register(b, BlockId, d, limit), id_type());
+    if (hardware_.splits_launches && !variant_.plain_range)
+      ids[d] = b.CreateNUWAdd(ids[d], range_field(b, offsetof(abi::ShaderRange, first_group), d));
   }
-  if (variant_.plain_range)
+  if (variant_.plain_range || hardware_.splits_launches)
     return ids;
 
   Type* wide = b.getInt64Ty();
   const auto unfold = [&] {
     Value* number = b.getInt64(0);
     for (const unsigned d : {2, 1, 0})
-      number = advance(b, b.CreateZExt(ids[d], wide), number, read_register(b, grid_sizes[d]));
+      number = advance(b, b.CreateZExt(ids[d], wide), number, read_register(b, BlockCount, d));
     Value* unfolded = PoisonValue::get(ArrayType::get(wide, 3));
     for (const unsigned d : seq(2U)) {
       Value* count =
@@ -292,7 +293,7 @@ Thread::Dimensions Thread::describe(IRBuilder<>& b) const {
       dimension.group_id = marker(group_markers + d, id_type(), groups);
       dimension.group_count = is_counted ? ConstantInt::get(id_type(), groups)
                                          : range_field(b, offsetof(abi::GpuRange, block_count), d);
-      dimension.enqueued_size = block_size(b, d, group_);
+      dimension.enqueued_size = enqueued_size(b, d);
       dimension.local_size = local_size(b, d, dimension.group_id);
       dimension.local_id =
           marker(d, b.getInt32Ty(), group_[d] != 0 ? group_[d] : abi::gpu_max_block[d]);
@@ -315,14 +316,11 @@ void Thread::answer_primitives(bool is_checked) {
 
   for (CallInst* call : calls) {
     const std::optional<Primitive> primitive = primitive_called_by(*call);
-    if (!primitive)
+    if (!primitive || (primitive == Primitive::Barrier && hardware_.barrier == nullptr))
       continue;
     b.SetInsertPoint(call);
     if (primitive == Primitive::Barrier) {
-      // The faster kind is undefined if a warp's threads come to different barriers.
-      b.CreateIntrinsic(is_checked ? Intrinsic::nvvm_barrier_cta_sync_all
-                                   : Intrinsic::nvvm_barrier_cta_sync_aligned_all,
-                        {b.getInt32(0)});
+      hardware_.barrier(b, is_checked);
     } else if (primitive == Primitive::WorkDim) {
       call->replaceAllUsesWith(work_dim);
     } else {
@@ -370,7 +368,7 @@ void Thread::place(const Mapping& mapping) {
 
   std::array<Value*, 3> positions{};
   for (const unsigned d : seq(3U)) {
-    Value* thread = read_register(b, thread_ids[d], mapping.block[d]);
+    Value* thread = read_register(b, ThreadId, d, mapping.block[d]);
     Value* threads = block_size(b, d, mapping.block);
     Value* items = b.getInt32(mapping.items[d]);
     Value* first = mapping.is_adjacent[d] ? b.CreateNUWMul(thread, items) : thread;
@@ -389,7 +387,7 @@ void Thread::place(const Mapping& mapping) {
   }
 
   // A smaller group takes the block's first threads, so that its sub-groups are still warps.
-  if (abi_.uses_groups && !has_uniform_groups()) {
+  if (abi_.uses_groups && !has_uniform_groups() && !hardware_.splits_launches) {
     std::array<Value*, 3> sizes{};
     Value* is_smaller = b.getFalse();
     Value* plain = PoisonValue::get(FixedVectorType::get(b.getInt32Ty(), 3));
@@ -399,7 +397,7 @@ void Thread::place(const Mapping& mapping) {
       plain = b.CreateInsertElement(plain, positions[d], d);
     }
     const auto renumber = [&] {
-      Value* number = linear_thread_id(b, group_);
+      Value* number = linear_id(b);
       Value* ids = plain;
       for (const unsigned d : seq(2U)) {
         ids = b.CreateInsertElement(ids, b.CreateURem(number, sizes[d]), d);
@@ -429,11 +427,21 @@ void Thread::place(const Mapping& mapping) {
                                                 : BranchInst::Create(body, done, exists));
 }
 
-Value* linear_thread_id(IRBuilder<>& b, const abi::Extent& block) {
-  Value* number = read_register(b, thread_ids[2], block[2]);
+Value* Thread::linear_id(IRBuilder<>& b) const {
+  Value* number = read_register(b, ThreadId, 2, group_[2]);
   for (const unsigned d : {1, 0})
-    number = advance(b, read_register(b, thread_ids[d], block[d]), number, block_size(b, d, block));
+    number = advance(b, read_register(b, ThreadId, d, group_[d]), number, block_size(b, d, group_));
   return number;
 }
 
-} // namespace tenon::compiler::ptx
+SmallVector<uint32_t> Thread::parameter_offsets() const {
+  SmallVector<uint32_t> offsets;
+  for (const abi::Argument& argument : abi_.arguments)
+    offsets.push_back(argument.offset);
+  for (const abi::Binding& binding : abi_.bindings)
+    if (binding.resource != abi::Resource::Argument)
+      offsets.push_back(binding.offset);
+  return offsets;
+}
+
+} // namespace tenon::compiler::gpu

@@ -1,6 +1,8 @@
-#include "compiler/targets/ptx/spread.h"
+#include "compiler/targets/common/gpu/spread.h"
 
-namespace tenon::compiler::ptx {
+#include "compiler/passes/primitives.h"
+
+namespace tenon::compiler::gpu {
 
 using namespace llvm;
 
@@ -27,6 +29,12 @@ SmallVector<BasicBlock*> side_entries(const Region& region, const DominatorTree&
 }
 
 } // namespace
+
+bool is_meeting(const Instruction& instruction) {
+  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
+  return (call != nullptr && call->isConvergent()) ||
+         primitive_called_by(instruction) == Primitive::Barrier;
+}
 
 SetVector<BasicBlock*> Region::blocks_on(unsigned way) const {
   return blocks_before(exit, branch->getSuccessor(way));
@@ -99,4 +107,4 @@ const Region& Spread::region_of(Instruction& branch) {
   }
 }
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

@@ -1,13 +1,13 @@
-#include "compiler/targets/ptx/mapping.h"
+#include "compiler/targets/common/gpu/mapping.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 
 #include "abi/gpu_entry.h"
 #include "compiler/passes/ir.h"
-#include "compiler/targets/ptx/jam.h"
-#include "compiler/targets/ptx/memory.h"
+#include "compiler/targets/common/gpu/jam.h"
+#include "compiler/targets/common/gpu/memory.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 using namespace llvm;
 using abi::product;
@@ -60,7 +60,7 @@ uint64_t words_of(const Instruction& instruction) {
 double cost_of(const Instruction& instruction) {
   if (is_access(instruction))
     return access_cost * static_cast<double>(divide_up(words_of(instruction), 2));
-  if (const auto* call = dyn_cast<IntrinsicInst>(&instruction); call && call->isConvergent())
+  if (is_meeting(instruction))
     return barrier_cost;
   if (isa<PHINode, CastInst, ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction))
     return 0;
@@ -371,4 +371,4 @@ Mapping choose_mapping(Thread& thread, Optimizer& optimizer) {
   return Planner(thread, optimizer).choose();
 }
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu

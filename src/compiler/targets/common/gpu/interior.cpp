@@ -1,10 +1,10 @@
-#include "compiler/targets/ptx/interior.h"
+#include "compiler/targets/common/gpu/interior.h"
 
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/passes/ir.h"
 
-namespace tenon::compiler::ptx {
+namespace tenon::compiler::gpu {
 
 using namespace llvm;
 using namespace PatternMatch;
@@ -104,4 +104,4 @@ bool split_off_interior(Thread& thread) {
   return true;
 }
 
-} // namespace tenon::compiler::ptx
+} // namespace tenon::compiler::gpu
