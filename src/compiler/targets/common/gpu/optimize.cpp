@@ -49,8 +49,7 @@ void prepare_module(Module& module, const abi::KernelAbi& kernel) {
   align_local_arrays(module);
 }
 
-void simplify(Thread& thread, Optimizer& optimizer) {
-  Function& function = thread.function();
+void simplify(Function& function, Optimizer& optimizer) {
   optimize(function, optimizer, "lower-expect,sroa<modify-cfg>,early-cse,simplifycfg",
            "instcombine<no-verify-fixpoint>,simplifycfg");
   mark_invariant_loads(function);
@@ -63,8 +62,12 @@ void simplify(Thread& thread, Optimizer& optimizer) {
   for (LifetimeIntrinsic* marker : all_of_kind<LifetimeIntrinsic>(function))
     marker->eraseFromParent();
   optimize(function, optimizer, "simplifycfg,loop-simplify");
+}
+
+void simplify(Thread& thread, Optimizer& optimizer) {
+  simplify(thread.function(), optimizer);
   if (split_off_interior(thread))
-    optimize(function, optimizer, "correlated-propagation", tidy, "loop-simplify");
+    optimize(thread.function(), optimizer, "correlated-propagation", tidy, "loop-simplify");
 }
 
 void optimize_loops(const Thread& thread, Optimizer& optimizer) {

@@ -9,7 +9,8 @@ namespace tenon::compiler::gpu {
 // Before there is a Thread: gives functions and `local` variables the attributes that suit a GPU.
 void prepare_module(llvm::Module& module, const abi::KernelAbi& kernel);
 
-// Before the thread is placed.
+// Before the thread is placed. The second also splits off the interior (interior.h).
+void simplify(llvm::Function& function, Optimizer& optimizer);
 void simplify(Thread& thread, Optimizer& optimizer);
 
 // After it is placed and jammed. The second merges neighbouring loads and stores into vectors.

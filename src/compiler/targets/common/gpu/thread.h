@@ -46,6 +46,7 @@ public:
   const abi::Extent& extent() const { return abi_.uses_groups ? group_ : variant_.global_size; }
   bool has_uniform_groups() const;
 
+  llvm::LoadInst* load_range(llvm::IRBuilder<>& b, llvm::Type* type, size_t offset) const;
   llvm::Value* opaque_zero(llvm::IRBuilder<>& b) const; // An i32 from the GpuRange.
 
   // The thread's number in its block, which is also its work-item's linear local id.
@@ -73,7 +74,6 @@ private:
   llvm::Value* block_size(llvm::IRBuilder<>& b, unsigned dimension, const abi::Extent& block) const;
   llvm::Value* enqueued_size(llvm::IRBuilder<>& b, unsigned dimension) const;
   Dimensions describe(llvm::IRBuilder<>& b) const;
-  llvm::LoadInst* load_range(llvm::IRBuilder<>& b, llvm::Type* type, size_t offset) const;
   llvm::Value* range_field(llvm::IRBuilder<>& b, size_t offset, unsigned dimension) const;
   llvm::Value* global_size(llvm::IRBuilder<>& b, unsigned dimension) const;
   llvm::Value* local_size(llvm::IRBuilder<>& b, unsigned dimension, llvm::Value* group) const;
