@@ -76,8 +76,8 @@ public:
 
   void print() const {
     for (const NamedLayout& named : layouts_)
-      fmt::print("{} under {} rules: {} bytes, aligned to {}\n", named.name, name_of(named.rules),
-                 named.layout->size, named.layout->align);
+      fmt::print("{} under {} rules: {} bytes, aligned to {}\n", printable(named.name),
+                 name_of(named.rules), named.layout->size, named.layout->align);
     fmt::print("\n");
     table_.print(2);
     fmt::print("\n");
@@ -92,8 +92,8 @@ private:
     const bool opens = !innermost(&layout)->fields.empty() && table_.size() < most_nested_members;
     const char letter = opens ? ' ' : letters[letters_used_++ % letters.size()];
     std::vector<std::string> cells = {
-        std::string(1, letter),
-        fmt::format("{:{}}{} {}", "", 2 * depth, spelling(*layout.type), name)};
+        std::string(1, letter), fmt::format("{:{}}{} {}", "", 2 * depth,
+                                            printable(spelling(*layout.type)), printable(name))};
     bool differs = false;
     for (const Place& place : places) {
       cells.insert(cells.end(), {std::to_string(place.offset), std::to_string(place.layout->size)});

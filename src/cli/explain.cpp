@@ -17,7 +17,9 @@ std::string source_line(const formats::Remark& remark) {
   const auto [file, is_new] = files.try_emplace(remark.file);
   if (std::error_code ignored; is_new && std::filesystem::is_regular_file(remark.file, ignored)) {
     const Bytes contents = read_file(remark.file);
-    file->second = split(std::string(contents.begin(), contents.end()), '\n');
+    const std::string text(contents.begin(), contents.end());
+    constexpr std::string_view order_mark = "\xEF\xBB\xBF";
+    file->second = split(text.substr(text.starts_with(order_mark) ? order_mark.size() : 0), '\n');
   }
   if (remark.line > file->second.size())
     return {};

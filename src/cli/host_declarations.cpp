@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <set>
@@ -70,11 +71,46 @@ void for_each_member(const Layout& record, uint64_t start, const Visit& visit) {
   }
 }
 
-std::set<std::string> member_names(const Layout& record) {
-  std::set<std::string> names;
-  for_each_member(record, 0, [&](const std::string& name, auto&&...) { names.insert(name); });
-  return names;
+// SPIR-V may give any text as a name.
+std::string identifier(std::string name, std::string_view allowed_signs = "") {
+  const auto is_foreign = [&](unsigned char c) {
+    return c < 128 && std::isalnum(c) == 0 && allowed_signs.find(c) == std::string_view::npos;
+  };
+  std::ranges::replace_if(name, is_foreign, '_');
+  return std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? '_' + name : name;
 }
+
+// What a record's members are called in one declaration. A name that can stay does.
+class MemberNames {
+public:
+  // `adapt` gives a name that the host's language allows.
+  template <class Adapt>
+  MemberNames(const Layout& record, const Adapt& adapt) {
+    for_each_member(record, 0, [&](const std::string& name, auto&&...) {
+      if (adapt(name) == name && taken_.insert(name).second)
+        names_[&name] = name;
+    });
+    for_each_member(record, 0, [&](const std::string& name, auto&&...) {
+      if (!names_.contains(&name))
+        names_[&name] = claim(adapt(name));
+    });
+  }
+
+  // `member` is the field's own string.
+  const std::string& of(const std::string& member) const { return names_.at(&member); }
+
+  std::string claim(std::string name) {
+    if (taken_.contains(name))
+      name += '_';
+    while (!taken_.insert(name).second)
+      name += std::to_string(taken_.size());
+    return name;
+  }
+
+private:
+  std::set<std::string> taken_;
+  std::map<const std::string*, std::string> names_;
+};
 
 // `words` has a space on either side of each.
 bool is_among(std::string_view name, std::string_view words) {
@@ -99,9 +135,7 @@ protected:
   const std::string& name_for(const Layout& record, const std::string& fallback) {
     if (const auto known = names_.find(&record); known != names_.end())
       return known->second;
-    std::string stem = record.type->name.empty() ? fallback : record.type->name;
-    std::ranges::replace_if(
-        stem, [](unsigned char c) { return c < 128 && std::isalnum(c) == 0; }, '_');
+    std::string stem = identifier(record.type->name.empty() ? fallback : record.type->name);
     if (is_reserved(stem))
       stem += '_';
 
@@ -138,42 +172,48 @@ class CDeclarer final : public Declarer {
     return fmt::format("{}int{}_t", kind == 'i' ? "" : "u", shape.base_size * 8);
   }
 
-  // The names that OpenCL C allows, and C++, C or the header's own includes do not.
+  // By C, C++ or the header's own includes.
   bool is_reserved(std::string_view name) const override {
+    const bool is_limit = name.ends_with("_MIN") || name.ends_with("_MAX");
+    if (is_limit && std::ranges::any_of(
+                        std::array{"INT", "UINT", "SIZE_", "PTRDIFF_", "WCHAR_", "WINT_", "SIG_"},
+                        [&](const char* start) { return name.starts_with(start); }))
+      return true;
     return is_among(name,
-                    " alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t "
-                    "class co_await co_return co_yield compl concept const_cast consteval "
-                    "constexpr constinit decltype delete dynamic_cast explicit export friend "
-                    "mutable namespace new noexcept not not_eq nullptr operator or or_eq protected "
-                    "public reinterpret_cast requires static_assert static_cast template this "
-                    "thread_local throw try typeid typename typeof typeof_unqual using virtual "
-                    "wchar_t xor xor_eq linux unix int8_t int16_t int32_t int64_t uint8_t "
-                    "uint16_t uint32_t uint64_t ");
+                    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char "
+                    "char8_t char16_t char32_t class co_await co_return co_yield compl concept "
+                    "const const_cast consteval constexpr constinit continue decltype default "
+                    "delete do double dynamic_cast else enum explicit export extern false float "
+                    "for friend goto if inline int long mutable namespace new noexcept not not_eq "
+                    "nullptr operator or or_eq private protected public register reinterpret_cast "
+                    "requires restrict return short signed sizeof static static_assert "
+                    "static_cast struct switch template this thread_local throw true try typedef "
+                    "typeid typename typeof typeof_unqual union unsigned using virtual void "
+                    "volatile wchar_t while xor xor_eq linux unix NULL int8_t int16_t int32_t "
+                    "int64_t uint8_t uint16_t uint32_t uint64_t ");
   }
 
-  std::string host_name(std::string member, const std::set<std::string>& taken) const {
-    if (is_reserved(member))
-      while (taken.contains(member))
-        member += '_';
-    return member;
+  MemberNames names_in(const Layout& record) const {
+    return {record, [this](const std::string& member) {
+              const std::string name = identifier(member, "$");
+              return is_reserved(name) ? name + '_' : name;
+            }};
   }
 
   std::string body_of(const Layout& record, const std::string& name) override {
-    std::set<std::string> taken = member_names(record);
-    return members_of(record, name, "  ", taken);
+    MemberNames names = names_in(record);
+    return members_of(record, name, "  ", names);
   }
 
   std::string members_of(const Layout& record, const std::string& owner, const std::string& indent,
-                         std::set<std::string>& taken) {
+                         MemberNames& names) {
     std::string text;
     uint64_t filled = 0;
     const auto pad_to = [&](uint64_t end) {
       if (filled >= end)
         return;
       const uint64_t start = record.type->kind == TypeKind::Union ? 0 : filled;
-      std::string name = fmt::format("padding_{}", filled);
-      while (!taken.insert(name).second)
-        name += '_';
+      const std::string name = names.claim(fmt::format("padding_{}", filled));
       text += fmt::format("{}uint8_t {}[{}];\n", indent, name, end - start);
     };
 
@@ -185,7 +225,7 @@ class CDeclarer final : public Declarer {
       filled = std::max(filled, record.fields[index].offset + shape.size);
       if (name.empty()) {
         text += fmt::format("{0}{1} {{\n{2}{0}}};\n", indent, keyword_of(layout),
-                            members_of(layout, owner, indent + "  ", taken));
+                            members_of(layout, owner, indent + "  ", names));
         continue;
       }
       const std::string base =
@@ -194,7 +234,7 @@ class CDeclarer final : public Declarer {
           shape.extents.empty() ? "" : fmt::format("[{}]", fmt::join(shape.extents, "]["));
       const std::string source = spelling(*layout.type);
       const bool explain = !is_record(*shape.base) && source != base + extents;
-      text += fmt::format("{}{} {}{};{}\n", indent, base, host_name(name, taken), extents,
+      text += fmt::format("{}{} {}{};{}\n", indent, base, names.of(name), extents,
                           explain ? fmt::format(" /* {} */", source) : "");
     }
     pad_to(record.size);
@@ -210,10 +250,10 @@ class CDeclarer final : public Declarer {
                                    "typedef {1} TENON_ALIGNED({2}) {0} {{\n{3}}} {0};\n#endif\n"
                                    "TENON_ASSERT(sizeof({0}) == {4});\n",
                                    name, keyword_of(record), align, body, record.size);
-    const std::set<std::string> taken = member_names(record);
+    const MemberNames names = names_in(record);
     for_each_member(record, 0, [&](const std::string& member, uint64_t offset, const Layout&) {
-      text += fmt::format("TENON_ASSERT(offsetof({}, {}) == {});\n", name, host_name(member, taken),
-                          offset);
+      text +=
+          fmt::format("TENON_ASSERT(offsetof({}, {}) == {});\n", name, names.of(member), offset);
     });
     return text;
   }
@@ -221,13 +261,15 @@ class CDeclarer final : public Declarer {
 
 class NumpyDeclarer final : public Declarer {
   bool is_reserved(std::string_view name) const override {
-    constexpr std::string_view words = " False None True and as assert async await class def del "
-                                       "elif except finally from import in is lambda nonlocal not "
-                                       "np or pass raise try with yield ";
+    constexpr std::string_view words =
+        " False None True and as assert async await break class continue def del elif else except "
+        "finally for from global if import in is lambda nonlocal not np or pass raise return try "
+        "while with yield ";
     return is_among(name, words);
   }
 
   std::string body_of(const Layout& record, const std::string& owner) override {
+    const MemberNames distinct(record, std::identity());
     std::vector<std::string> names;
     std::vector<std::string> formats;
     std::vector<uint64_t> offsets;
@@ -237,7 +279,7 @@ class NumpyDeclarer final : public Declarer {
           is_record(*shape.base)
               ? name_for(*shape.base, owner + "_" + name)
               : fmt::format("\"<{}{}\"", class_of(shape.base->type->scalar), shape.base_size);
-      names.push_back(fmt::format("\"{}\"", name));
+      names.push_back(fmt::format("{:?}", distinct.of(name)));
       formats.push_back(shape.extents.empty()
                             ? base
                             : fmt::format("({}, ({}{}))", base, fmt::join(shape.extents, ", "),

@@ -135,7 +135,7 @@ std::string description_of(const Dtype& dtype) {
   };
   for (const DtypeField& field : dtype.fields) {
     pad_to(field.offset);
-    entries.push_back(fmt::format("('{}', {}, {})", field.name, description_of(field.dtype),
+    entries.push_back(fmt::format("({:?}, {}, {})", field.name, description_of(field.dtype),
                                   shape_text(field.shape)));
     end = field.offset + field.dtype.size * element_count(field.shape);
   }
