@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
+include(cmake/BuildPackages.cmake)
+
 # Clang 22 is needed for the built-in library anyway, and it builds Tenon faster than GCC.
 if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   find_program(CMAKE_CXX_COMPILER clang++-22 REQUIRED)
@@ -17,6 +19,7 @@ foreach(folder support abi link formats compiler runtime devices api cli)
   add_subdirectory(src/${folder})
 endforeach()
 
+add_subdirectory(packaging)
 add_subdirectory(bench/latency)
 
 option(TENON_TESTS "Build the tests" ON)

@@ -1,0 +1,35 @@
+# tenon_write_notices(FILE): the licences of the libraries in the products, as the packages that
+# they came from give them.
+
+function(tenon_write_notices output)
+  set(rule "================================================================================")
+  set(text "Tenon's programs and libraries hold code from the following, under these licences.\n")
+  set(shared_texts "")
+  foreach(line IN LISTS build_package_lines)
+    if(NOT line MATCHES "^([^ ]+) +(.+)$")
+      continue()
+    endif()
+    set(library ${CMAKE_MATCH_2})
+    set(file /usr/share/doc/${CMAKE_MATCH_1}/copyright)
+    if(EXISTS ${file})
+      file(READ ${file} licence)
+    else()
+      message(WARNING "${file} is missing. Add the licence of ${library} to ${output} before you "
+                      "pass this build on.")
+      set(licence "Its licence was not at hand when this was built.\n")
+    endif()
+    string(APPEND text "\n${rule}\n${library}\n${rule}\n${licence}")
+    string(REGEX MATCHALL "/usr/share/common-licenses/[A-Za-z0-9.-]*[A-Za-z0-9]" named "${licence}")
+    list(APPEND shared_texts ${named})
+  endforeach()
+
+  # Debian only refers to the common licences, and the wheel goes where those files are not.
+  list(REMOVE_DUPLICATES shared_texts)
+  foreach(file IN LISTS shared_texts)
+    if(EXISTS ${file})
+      file(READ ${file} licence)
+      string(APPEND text "\n${rule}\n${file}\n${rule}\n${licence}")
+    endif()
+  endforeach()
+  file(WRITE ${output} "${text}")
+endfunction()

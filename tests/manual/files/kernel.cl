@@ -1,0 +1,1 @@
+kernel void greet() { if (get_global_id(0) == 0) printf("hello\n"); }
