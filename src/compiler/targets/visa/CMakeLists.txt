@@ -1,0 +1,1 @@
+tenon_compiler_library(visa_target LINKS tenon_target_common tenon_visa)

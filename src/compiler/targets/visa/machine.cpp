@@ -1,0 +1,59 @@
+#include "compiler/targets/visa/machine.h"
+
+namespace tenon::compiler::visa {
+
+using namespace llvm;
+
+namespace {
+
+constexpr StringLiteral prefix = "tenon.visa.";
+
+// In the order of Operation.
+constexpr auto names =
+    std::to_array<StringLiteral>({"input", "lane_input", "predefined", "instruction", "join",
+                                  "upper", "part", "load", "store", "atomic", "fence", "barrier"});
+
+} // namespace
+
+CallInst* call(IRBuilderBase& b, Operation operation, Type* result, ArrayRef<Value*> arguments) {
+  std::string name = (prefix + names[to_underlying(operation)]).str();
+  raw_string_ostream suffixes(name);
+  suffixes << '.' << *result;
+  SmallVector<Type*> types;
+  for (const Value* argument : arguments)
+    suffixes << '.' << *types.emplace_back(argument->getType());
+
+  Module& module = *b.GetInsertBlock()->getModule();
+  Function* callee = module.getFunction(name);
+  if (callee == nullptr) {
+    callee = Function::Create(FunctionType::get(result, types, false), Function::ExternalLinkage,
+                              name, module);
+    callee->setDoesNotThrow();
+    callee->setWillReturn();
+    if (operation < Operation::Load)
+      callee->setDoesNotAccessMemory();
+    if (operation < Operation::Part)
+      callee->setSpeculatable();
+    if (operation == Operation::Part || operation == Operation::Barrier)
+      callee->setConvergent();
+  }
+  return b.CreateCall(callee, arguments);
+}
+
+Value* instruction(IRBuilderBase& b, code::Opcode opcode, ArrayRef<Value*> sources, bool is_signed,
+                   Type* result) {
+  SmallVector<Value*> arguments{b.getInt32(to_underlying(opcode)), b.getInt32(is_signed ? 1 : 0)};
+  append_range(arguments, sources);
+  return call(b, Operation::Instruction, result != nullptr ? result : sources[0]->getType(),
+              arguments);
+}
+
+std::optional<Operation> operation_of(const Value& value) {
+  const auto* call = dyn_cast<CallInst>(&value);
+  StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
+  if (!name.consume_front(prefix))
+    return std::nullopt;
+  return static_cast<Operation>(find(names, name.split('.').first) - names.begin());
+}
+
+} // namespace tenon::compiler::visa
