@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "abi/sampler.h"
 #include "runtime/context.h"
 #include "runtime/listed.h"
 
@@ -26,10 +27,9 @@ public:
   const Modes& modes() const { return modes_; }
   const std::vector<cl_sampler_properties>& properties() const { return properties_; }
 
-  // OpenCL C's CLK_ flags.
   uint32_t kernel_value() const {
-    return (modes_.is_normalized ? 1 : 0) | (modes_.addressing - CL_ADDRESS_NONE) << 1 |
-           (modes_.filter == CL_FILTER_LINEAR ? 0x20 : 0x10);
+    return abi::sampler_bits(static_cast<abi::Addressing>(modes_.addressing - CL_ADDRESS_NONE),
+                             modes_.is_normalized, modes_.filter == CL_FILTER_LINEAR);
   }
 
 private:

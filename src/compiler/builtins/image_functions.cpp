@@ -8,22 +8,16 @@
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/Module.h>
 
+#include "abi/sampler.h"
 #include "compiler/builtins/groups.h"
 #include "compiler/builtins/pixel_coordinates.h"
 #include "compiler/builtins/pixels.h"
+#include "compiler/lanes_of.h"
 
 namespace tenon::compiler::builtins {
 namespace {
 
 using namespace llvm;
-
-// OpenCL C's CLK_ bits.
-constexpr uint32_t normalized_coordinates = 1;
-constexpr uint32_t addressing_bits = 0xE;
-constexpr uint32_t address_clamp = 4;
-constexpr uint32_t address_repeat = 6;
-constexpr uint32_t address_mirrored_repeat = 8;
-constexpr uint32_t filter_linear = 0x20;
 
 constexpr unsigned layer_axis = 2;
 
@@ -43,11 +37,6 @@ struct Geometry {
   bool is_array;
   bool is_supported;
 };
-
-unsigned lanes_of(const Type* type) {
-  const auto* vector = dyn_cast<FixedVectorType>(type);
-  return vector != nullptr ? vector->getNumElements() : 1;
-}
 
 // The body's arguments are the image's fields, the sampler, and then the function's others.
 class Image {
@@ -121,17 +110,18 @@ public:
   Reader(const Image& image, Scalar colour)
       : b_(image.b), image_(image), colour_(colour),
         has_real_coordinates_(image.coordinate(0)->getType()->isFloatTy()),
-        is_normalized_(has_real_coordinates_ ? is_set(normalized_coordinates) : b_.getFalse()),
-        has_border_(addresses_by(address_clamp)),
-        repeats_(both(is_normalized_, addresses_by(address_repeat))),
-        mirrors_(both(is_normalized_, addresses_by(address_mirrored_repeat))) {}
+        is_normalized_(has_real_coordinates_ ? is_set(abi::sampler_normalized) : b_.getFalse()),
+        has_border_(addresses_by(abi::sampler_bits(abi::Addressing::Clamp))),
+        repeats_(both(is_normalized_, addresses_by(abi::sampler_bits(abi::Addressing::Repeat)))),
+        mirrors_(both(is_normalized_,
+                      addresses_by(abi::sampler_bits(abi::Addressing::MirroredRepeat)))) {}
 
   Value* read() {
     taps_.resize(image_.geometry.coordinates());
     if (image_.geometry.is_array)
       taps_.back() = {layer(), b_.getTrue()};
     const bool can_filter = has_real_coordinates_ && colour_ == Scalar::Float;
-    return b_.choose(can_filter ? is_set(filter_linear) : b_.getFalse(),
+    return b_.choose(can_filter ? is_set(abi::sampler_linear) : b_.getFalse(),
                      [&](bool is_linear) { return is_linear ? linear() : nearest(); });
   }
 
@@ -152,7 +142,8 @@ private:
     return b_.CreateIsNotNull(b_.CreateAnd(image_.sampler(), bit));
   }
   Value* addresses_by(uint32_t mode) const {
-    return b_.CreateICmpEQ(b_.CreateAnd(image_.sampler(), addressing_bits), b_.getInt32(mode));
+    return b_.CreateICmpEQ(b_.CreateAnd(image_.sampler(), abi::sampler_addressing_mask),
+                           b_.getInt32(mode));
   }
   Value* real_extent(unsigned axis) const {
     return b_.CreateSIToFP(image_.extent(axis), b_.getFloatTy());
@@ -472,8 +463,9 @@ SmallVector<ImageField, 3> limits_of_coordinates(const CallInst& call, const Val
   if (!operation || (operation->kind != Kind::Read && operation->kind != Kind::Write))
     return {};
   const auto* bits = dyn_cast_or_null<ConstantInt>(sampler);
-  if (sampler != nullptr && (bits == nullptr || (bits->getZExtValue() & addressing_bits) != 0 ||
-                             call.getArgOperand(2)->getType()->isFPOrFPVectorTy()))
+  if (sampler != nullptr &&
+      (bits == nullptr || (bits->getZExtValue() & abi::sampler_addressing_mask) != 0 ||
+       call.getArgOperand(2)->getType()->isFPOrFPVectorTy()))
     return {};
   const Geometry geometry(call.getArgOperand(0)->getType());
   SmallVector<ImageField, 3> limits{ImageField::Width, ImageField::Height, ImageField::Depth};
@@ -510,7 +502,7 @@ Value* ImageFunctions::call_instead_of(CallInst& call, ArrayRef<Value*> image, V
   std::array<std::optional<ShiftedInteger>, 3> shifted{};
   Value* coordinates = sampler != nullptr ? call.getArgOperand(2) : nullptr;
   if (is_specialized && coordinates != nullptr && coordinates->getType()->isFPOrFPVectorTy() &&
-      (cast<ConstantInt>(sampler)->getZExtValue() & normalized_coordinates) == 0) {
+      (cast<ConstantInt>(sampler)->getZExtValue() & abi::sampler_normalized) == 0) {
     for (const unsigned axis : seq(geometry.axes)) {
       std::optional<ShiftedInteger>& known = shifted[axis];
       known = as_shifted_integer(builder, *coordinates, axis);

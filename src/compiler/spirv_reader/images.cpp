@@ -1,4 +1,5 @@
 // Images and samplers.
+#include "abi/sampler.h"
 #include "compiler/passes/kernel_signature.h"
 #include "compiler/spirv_reader/reader.h"
 
@@ -113,9 +114,8 @@ constexpr auto translators = std::to_array<Translator>({
 } // namespace
 
 Value* make_sampler(Reader& r, const Operation& constant) {
-  constexpr uint32_t nearest = 0x10; // CLK_FILTER_NEAREST; the linear filter is the next bit.
-  const uint32_t bits =
-      constant[0] << 1 | (constant[1] != 0 ? 1 : 0) | nearest << (constant[2] & 1);
+  const uint32_t bits = abi::sampler_bits(static_cast<abi::Addressing>(constant[0]),
+                                          constant[1] != 0, constant[2] != 0);
   return r.call_unmangled("__translate_sampler_initializer", r.types[constant.type],
                           {r.getInt32(bits)});
 }

@@ -5,6 +5,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include "compiler/lanes_of.h"
 #include "compiler/spirv_reader/binary.h"
 #include "compiler/spirv_reader/mangle.h"
 #include "compiler/spirv_reader/read_spirv.h"
@@ -62,12 +63,6 @@ private:
   bool exact_division_;
   llvm::DenseMap<uint64_t, llvm::Value*> values_;
 };
-
-// 1 for a scalar.
-inline unsigned lanes_of(const llvm::Type* type) {
-  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
-  return vector != nullptr ? vector->getNumElements() : 1;
-}
 
 struct Translator {
   Op opcode;

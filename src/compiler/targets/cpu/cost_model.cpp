@@ -221,7 +221,8 @@ bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
       continue;
     const uint64_t bits = type->isVectorTy() ? type->getPrimitiveSizeInBits().getFixedValue() : 32;
     const auto members = static_cast<double>(type->isVectorTy() ? leaf_types(type).size() : 1);
-    own_size += static_cast<double>(divide_up(bits, uint64_t{32} * unit.lanes));
+    const double registers = type->isVectorTy() ? own_registers_for(*type, unit) : 1;
+    own_size += registers;
     size_across += members;
     const unsigned depth = loops.getLoopDepth(instruction.getParent());
     const double runs = std::pow(assumed_trips, depth);
@@ -229,8 +230,7 @@ bool prefers_own_vectors(Function& item, const VectorUnit& unit) {
     // arithmetic and wide loads run beside the vector units' work.
     const double weight_outside =
         type->isIntegerTy() || (isa<LoadInst>(instruction) && bits >= 128) ? 0.5 : 1;
-    own += runs * (depth != 0 ? 2 : weight_outside) *
-           static_cast<double>(divide_up(bits, uint64_t{32} * unit.lanes));
+    own += runs * (depth != 0 ? 2 : weight_outside) * registers;
     if (pointer != nullptr && type->isVectorTy() && !isa<AllocaInst>(getUnderlyingObject(pointer)))
       across += runs * ((2 * static_cast<double>(divide_up(bits, 128))) +
                         (type->getScalarSizeInBits() < 32 ? 2 * members / unit.lanes : 0));
