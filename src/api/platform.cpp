@@ -6,6 +6,7 @@
 #include "api/info.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cuda/cuda_device.h"
+#include "devices/visa/visa_device.h"
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 
@@ -51,6 +52,7 @@ DeviceSearch find_cpus() {
 constexpr std::array device_kinds{
     DeviceKind{"cpu", CL_DEVICE_TYPE_CPU, searched_once<find_cpus>},
     DeviceKind{"cuda", CL_DEVICE_TYPE_GPU, searched_once<devices::cuda::find_devices>},
+    DeviceKind{"visa", CL_DEVICE_TYPE_GPU, searched_once<devices::visa::find_devices>, false},
 };
 
 std::vector<const DeviceKind*> read_listed_kinds() {
