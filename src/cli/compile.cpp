@@ -12,6 +12,7 @@
 #include "cli/explain.h"
 #include "cli/failure.h"
 #include "cli/files.h"
+#include "cli/shader.h"
 #include "devices/cuda/features.h"
 #include "devices/cuda/ptx_text.h"
 #include "runtime/compiler.h"
@@ -77,6 +78,7 @@ std::vector<CompileTarget> all_targets() {
        {{"--cpu", "an LLVM CPU name, such as x86-64-v3 (default: this machine)"}},
        compile_for_cpu},
       {"ptx", {{"--arch", "the oldest GPU that it is for (default: sm_70)"}}, compile_to_ptx},
+      spirv_target(),
       visa_target(),
   };
 }

@@ -6,6 +6,7 @@
 #include "cli/files.h"
 #include "cli/inputs.h"
 #include "cli/reports.h"
+#include "cli/shader.h"
 #include "cli/visa.h"
 
 namespace tenon::cli {
@@ -18,6 +19,7 @@ struct Inspector {
 };
 
 constexpr Inspector inspectors[] = {
+    {is_shader, inspect_shader},
     {is_visa, inspect_visa},
 };
 

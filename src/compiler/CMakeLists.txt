@@ -28,9 +28,11 @@ add_subdirectory(frontend)
 add_subdirectory(targets/common)
 add_subdirectory(targets/cpu)
 add_subdirectory(targets/ptx)
+add_subdirectory(targets/spirv)
 add_subdirectory(targets/visa)
 tenon_compiler_library(server SOURCES server/answer.cpp server/serve.cpp
-                       LINKS tenon_frontend tenon_cpu_target tenon_ptx_target tenon_visa_target)
+                       LINKS tenon_frontend tenon_cpu_target tenon_ptx_target tenon_spirv_target
+                             tenon_visa_target)
 
 # At a fixed address, and with no C++ library to look up, it has almost nothing to relocate when it
 # starts.

@@ -7,6 +7,7 @@
 #include "compiler/spirv_reader/read_spirv.h"
 #include "compiler/targets/cpu/cpu_target.h"
 #include "compiler/targets/ptx/ptx_target.h"
+#include "compiler/targets/spirv/spirv_target.h"
 #include "compiler/targets/visa/visa_target.h"
 
 namespace tenon::compiler {
@@ -37,6 +38,8 @@ formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext&
   const std::unique_ptr<Module> module = open_module(request.module, context, diagnostics);
   if (!module)
     return {.log = std::move(diagnostics.log())};
+  if (request.spirv)
+    return spirv::generate(*module, request, *request.spirv);
   if (request.visa)
     return visa::generate(*module, request, *request.visa);
   return request.ptx ? ptx::generate(*module, request, *request.ptx)

@@ -1,0 +1,286 @@
+#include "compiler/targets/spirv/math.h"
+
+#include <numbers>
+
+#include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/IR/MDBuilder.h>
+
+#include "compiler/builtins/library.h"
+#include "compiler/passes/ir.h"
+#include "compiler/targets/common/math_calls.h"
+
+namespace tenon::compiler::spirv {
+
+using namespace llvm;
+using namespace PatternMatch;
+
+namespace {
+
+constexpr double log2_e = std::numbers::log2e;
+constexpr double log2_10 = std::numbers::ln10 * std::numbers::log2e;
+
+template <GLSLstd450 which>
+Value* instruction(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
+  return glsl(b, which, {x});
+}
+
+// Within 2.5 ULP of a float, if the divisor's size is from 2^-126 to 2^126.
+Value* rough_quotient(IRBuilder<>& b, Value* x, Value* y) {
+  return create_operation(b, Operation::Core, x->getType(), to_underlying(spv::Op::OpFDiv), {x, y});
+}
+
+Value* rough_reciprocal(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
+  return rough_quotient(b, ConstantFP::get(x->getType(), 1), x);
+}
+
+Value* root(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  CallInst* call = b.CreateIntrinsic(Intrinsic::sqrt, {x->getType()}, {x});
+  call->setMetadata(LLVMContext::MD_fpmath,
+                    MDBuilder(b.getContext()).createFPMath(approximation_error));
+  return call;
+}
+
+template <const double& log2_base>
+Value* exact_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  return accurate_exponential(b, x, log2_base,
+                              [&](Value* rest) { return instruction<GLSLstd450Exp2>(b, rest); });
+}
+
+template <const double& log2_base>
+Value* rough_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  return instruction<GLSLstd450Exp2>(b, b.CreateFMul(x, real(b, log2_base)));
+}
+
+Value* rough_log10(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  return b.CreateFMul(instruction<GLSLstd450Log2>(b, x), real(b, 1 / log2_10));
+}
+
+Value* rough_power(IRBuilder<>& b, Value* x, Value* y) {
+  return instruction<GLSLstd450Exp2>(b, b.CreateFMul(y, instruction<GLSLstd450Log2>(b, x)));
+}
+
+using enum Replacement::When;
+
+// Vulkan's bounds for these are OpenCL's.
+constexpr auto replacements = std::to_array<Replacement>({
+    {"exp", instruction<GLSLstd450Exp>, Relaxed},
+    {"exp2", instruction<GLSLstd450Exp2>, Relaxed},
+    {"log", instruction<GLSLstd450Log>, Relaxed},
+    {"log2", instruction<GLSLstd450Log2>, Relaxed},
+    {"sin", instruction<GLSLstd450Sin>, Relaxed},
+    {"cos", instruction<GLSLstd450Cos>, Relaxed},
+    {"sqrt", root, Inexact},
+    {"half_sqrt native_sqrt", instruction<GLSLstd450Sqrt>},
+    {"rsqrt half_rsqrt native_rsqrt", instruction<GLSLstd450InverseSqrt>},
+    {"native_exp", instruction<GLSLstd450Exp>},
+    {"native_exp10", rough_exponential<log2_10>},
+    {"native_exp2", instruction<GLSLstd450Exp2>},
+    {"native_log", instruction<GLSLstd450Log>},
+    {"native_log10", rough_log10},
+    {"native_log2", instruction<GLSLstd450Log2>},
+    {"native_sin", instruction<GLSLstd450Sin>},
+    {"native_cos", instruction<GLSLstd450Cos>},
+    {"native_tan", instruction<GLSLstd450Tan>},
+    {"native_recip", rough_reciprocal},
+    {"native_divide", rough_quotient, Always, 2},
+    {"native_powr", rough_power, Always, 2},
+});
+
+constexpr auto accurate_replacements = std::to_array<Replacement>({
+    {"exp", exact_exponential<log2_e>},
+    {"exp10", exact_exponential<log2_10>},
+    {"exp2 half_exp2", instruction<GLSLstd450Exp2>},
+    {"half_exp", rough_exponential<log2_e>},
+    {"half_exp10", rough_exponential<log2_10>},
+});
+
+// Builds divisions and roots of one type from estimates.
+class Refiner {
+public:
+  Refiner(IRBuilder<>& b, Type* type, Features features)
+      : b_(b), type_(type), features_(features) {}
+
+  Value* approximate_quotient(Value* x, Value* y) {
+    Value* scale = divisor_scale(y);
+    x = b_.CreateFMul(x, scale);
+    return rough_quotient(b_, x, b_.CreateFMul(y, scale));
+  }
+
+  Value* quotient(Value* x, Value* y) {
+    if (type_->isDoubleTy())
+      return refines_doubles() ? double_quotient(x, y) : rough_quotient(b_, x, y);
+    if (!features_.has(feature::fused_fma))
+      return approximate_quotient(x, y);
+    Value* scale = divisor_scale(y);
+    x = b_.CreateFMul(x, scale);
+    y = b_.CreateFMul(y, scale);
+    Value* rough = rough_quotient(b_, x, y);
+    return if_ordinary(corrected(rough, y, x, rough_reciprocal(b_, y)), rough);
+  }
+
+  Value* root(Value* x) {
+    if (type_->isDoubleTy() ? !refines_doubles() : !features_.has(feature::fused_fma))
+      return instruction<GLSLstd450Sqrt>(b_, x);
+    // The residue of a small root would underflow.
+    const double lift = type_->isDoubleTy() ? 0x1p300 : 0x1p32;
+    Value* is_small = b_.CreateFCmpOLT(x, number(1 / (lift * lift)));
+    x = b_.CreateFMul(x, b_.CreateSelect(is_small, number(lift * lift), number(1)));
+    Value* rough = instruction<GLSLstd450Sqrt>(b_, x);
+    Value* half_inverse = b_.CreateFMul(instruction<GLSLstd450InverseSqrt>(b_, x), number(0.5));
+    Value* result = rough;
+    for (unsigned step = 0; type_->isDoubleTy() && step < 2; ++step) {
+      result = corrected(result, result, x, half_inverse);
+      half_inverse =
+          corrected(half_inverse, result, number(0.5), b_.CreateFAdd(half_inverse, half_inverse));
+    }
+    result = if_ordinary(corrected(result, result, x, half_inverse), rough);
+    return b_.CreateFMul(result, b_.CreateSelect(is_small, number(1 / lift), number(1)));
+  }
+
+private:
+  bool refines_doubles() const {
+    return features_.has(feature::fused_fma) && !features_.has(feature::exact_doubles);
+  }
+
+  Value* number(double value) const { return ConstantFP::get(type_, value); }
+
+  Value* by_size(Value* value, double limit, double if_large, double if_small) {
+    Value* size = b_.CreateUnaryIntrinsic(Intrinsic::fabs, value);
+    Value* result =
+        b_.CreateSelect(b_.CreateFCmpOGT(size, number(limit)), number(if_large), number(1));
+    if (if_small == 1)
+      return result;
+    return b_.CreateSelect(b_.CreateFCmpOLT(size, number(1 / limit)), number(if_small), result);
+  }
+
+  Value* divisor_scale(Value* y) {
+    return by_size(y, 0x1p126, 0.25, features_.has(feature::denormals32) ? 0x1p24 : 1);
+  }
+
+  // A step of Newton's method towards guess * factor = product.
+  Value* corrected(Value* guess, Value* factor, Value* product, Value* slope) {
+    Value* residue = b_.CreateFMA(b_.CreateFNeg(guess), factor, product);
+    return b_.CreateFMA(residue, slope, guess);
+  }
+
+  // Refining turns infinities into NaNs, and loses the sign of a zero.
+  Value* if_ordinary(Value* refined, Value* rough) {
+    return b_.CreateSelect(b_.CreateFCmpONE(refined, rough), refined, rough);
+  }
+
+  // With both operands between 2^-500 and 2^500, nothing overflows or underflows on the way.
+  Value* double_quotient(Value* x, Value* y) {
+    Value* x_scale = by_size(x, 0x1p500, 0x1p-600, 0x1p600);
+    Value* x_restorer = by_size(x, 0x1p500, 0x1p600, 0x1p-600);
+    Value* y_scale = by_size(y, 0x1p500, 0x1p-600, 0x1p600);
+    x = b_.CreateFMul(x, x_scale);
+    y = b_.CreateFMul(y, y_scale);
+    Value* inverse = rough_reciprocal(b_, y);
+    Value* rough = rough_quotient(b_, x, y);
+    Value* result = rough;
+    for (unsigned step = 0; step < 2; ++step) {
+      result = corrected(result, y, x, inverse);
+      inverse = corrected(inverse, y, number(1), inverse);
+    }
+    result = if_ordinary(corrected(result, y, x, inverse), rough);
+    Value* cancels = b_.CreateFCmpOEQ(x_scale, y_scale);
+    return b_.CreateSelect(cancels, result,
+                           b_.CreateFMul(b_.CreateFMul(result, y_scale), x_restorer));
+  }
+
+  IRBuilder<>& b_;
+  Type* type_;
+  Features features_;
+};
+
+void approximate(Instruction& operation, Features features) {
+  Value* x = nullptr;
+  Value* y = nullptr;
+  const bool is_rough = operation.hasApproxFunc();
+  const auto quotient = [&](IRBuilder<>& b, Value* dividend, Value* divisor) {
+    if (Value* product = product_with_reciprocal(b, dividend, divisor))
+      return product;
+    return is_rough ? rough_quotient(b, dividend, divisor)
+                    : Refiner(b, b.getFloatTy(), features).approximate_quotient(dividend, divisor);
+  };
+  if (Value* folded = simplifyInstruction(&operation, operation.getDataLayout()))
+    operation.replaceAllUsesWith(folded);
+  else if (match(&operation, m_FDiv(m_FPOne(), m_Sqrt(m_Value(x)))))
+    replace_by_lane(operation, x, x, instruction<GLSLstd450InverseSqrt>);
+  else if (match(&operation, m_FDiv(m_Value(x), m_Value(y))))
+    replace_by_lane(operation, x, y, quotient);
+  else if (match(&operation, m_Sqrt(m_Value(x))) &&
+           (is_rough || features.has(feature::accurate_estimates)))
+    replace_by_lane(operation, x, x, instruction<GLSLstd450Sqrt>);
+}
+
+// vload_half and vstore_half must keep denormals and round to nearest on any device.
+void convert_in_software(CastInst& conversion, builtins::Library& library) {
+  const Type* from = conversion.getSrcTy()->getScalarType();
+  const Type* to = conversion.getDestTy()->getScalarType();
+  const bool widens = from->isHalfTy() && to->isFloatTy();
+  if (!isa<FPExtInst, FPTruncInst>(conversion) ||
+      (!widens && !(from->isFloatTy() && to->isHalfTy())))
+    return;
+  SmallVector<CallInst*> calls;
+  Value* source = conversion.getOperand(0);
+  replace_by_lane(conversion, source, source, [&](IRBuilder<>& b, Value* x, Value* /*y*/) {
+    x = widens ? b.CreateBitCast(x, b.getInt16Ty()) : x;
+    Function* callee = library.import(widens ? "half_to_float" : "float_to_half", {x->getType()});
+    CallInst* call = calls.emplace_back(b.CreateCall(callee, x));
+    call->setCallingConv(callee->getCallingConv());
+    return widens ? call : b.CreateBitCast(call, b.getHalfTy());
+  });
+  for (CallInst* call : calls) {
+    InlineFunctionInfo info;
+    InlineFunction(*call, info);
+  }
+}
+
+} // namespace
+
+void replace_math_calls(Function& function, Features features) {
+  compiler::replace_math_calls(function, replacements);
+  if (features.has(feature::accurate_estimates | feature::fused_fma))
+    compiler::replace_math_calls(function, accurate_replacements);
+}
+
+void choose_approximations(Module& module, Features features) {
+  const bool has_exact_halves =
+      features.has(feature::float16 | feature::denormals16 | feature::round_to_nearest);
+  builtins::Library library(module, {.has_fma = features.has(feature::fused_fma)});
+  for (Function* function : to_vector(make_pointer_range(module))) {
+    for (Instruction* operation : all_of_kind<Instruction>(*function)) {
+      if (auto* conversion = dyn_cast<CastInst>(operation)) {
+        if (!has_exact_halves)
+          convert_in_software(*conversion, library);
+      } else if (may_approximate(*operation)) {
+        approximate(*operation, features);
+      }
+    }
+  }
+}
+
+void finish_math(Function& function, Features features, function_ref<Value*(IRBuilder<>&)> zero) {
+  for (Instruction* operation : all_of_kind<Instruction>(function)) {
+    IRBuilder<> b(operation);
+    Value* x = nullptr;
+    Value* y = nullptr;
+    if (is_contained({Operation::Glsl, Operation::Core}, operation_called_by(*operation))) {
+      Use& last = *std::prev(cast<CallInst>(operation)->arg_end());
+      if (isa<Constant>(last))
+        last = b.CreateBitCast(b.CreateOr(zero(b), b.CreateBitCast(last, b.getInt32Ty())),
+                               b.getFloatTy());
+    } else if (match(operation, m_FDiv(m_Value(x), m_Value(y))) ||
+               match(operation, m_Sqrt(m_Value(x)))) {
+      Type* type = x->getType()->isHalfTy() ? b.getFloatTy() : x->getType();
+      Refiner refiner(b, type, features);
+      x = b.CreateFPExt(x, type);
+      Value* result = y != nullptr ? refiner.quotient(x, b.CreateFPExt(y, type)) : refiner.root(x);
+      operation->replaceAllUsesWith(b.CreateFPTrunc(result, operation->getType()));
+      operation->eraseFromParent();
+    }
+  }
+}
+
+} // namespace tenon::compiler::spirv

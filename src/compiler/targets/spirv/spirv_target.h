@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/messages.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace tenon::compiler::spirv {
+
+// Turns `module`, the request's own module once parsed, into a Vulkan shader. It is used up.
+formats::GenerateReply generate(llvm::Module& module, const formats::GenerateRequest& request,
+                                const formats::SpirvTarget& target);
+
+} // namespace tenon::compiler::spirv
