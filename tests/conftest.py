@@ -50,6 +50,13 @@ def is_gpu(device):
     return bool(device.type & cl.device_type.GPU)
 
 
+def is_old_lavapipe(device):
+    import pyopencl as cl
+
+    fuses = device.single_fp_config & cl.device_fp_config.FMA
+    return device.name.startswith("llvmpipe") and not fuses
+
+
 def first_gpu():
     for device in devices():
         if is_gpu(device):
@@ -58,6 +65,8 @@ def first_gpu():
 
 
 def pytest_runtest_setup(item):
+    if os.environ.get("TENON_DEVICES", "").startswith("vulkan") and is_old_lavapipe(devices()[0]):
+        pytest.skip("a lavapipe before 26 cuts long loops short, and does not fuse fma")
     if item.get_closest_marker("gpu"):
         first_gpu()
     if item.get_closest_marker("cpu") and is_gpu(devices()[0]):

@@ -7,6 +7,7 @@
 #include "devices/cpu/cpu_device.h"
 #include "devices/cuda/cuda_device.h"
 #include "devices/visa/visa_device.h"
+#include "devices/vulkan/vulkan_device.h"
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 
@@ -49,9 +50,17 @@ DeviceSearch find_cpus() {
   return {devices::cpu::create_devices()};
 }
 
+// Programs that use every device must not use one twice, unless the user asks for it.
+DeviceSearch find_vulkan_devices() {
+  if (!runtime::environment().devices.empty())
+    return devices::vulkan::find_all_devices();
+  return devices::vulkan::find_other_gpus(searched_once<devices::cuda::find_devices>().devices);
+}
+
 constexpr std::array device_kinds{
     DeviceKind{"cpu", CL_DEVICE_TYPE_CPU, searched_once<find_cpus>},
     DeviceKind{"cuda", CL_DEVICE_TYPE_GPU, searched_once<devices::cuda::find_devices>},
+    DeviceKind{"vulkan", CL_DEVICE_TYPE_GPU, searched_once<find_vulkan_devices>},
     DeviceKind{"visa", CL_DEVICE_TYPE_GPU, searched_once<devices::visa::find_devices>, false},
 };
 

@@ -6,8 +6,11 @@
 #include <filesystem>
 #include <initializer_list>
 #include <limits>
+#include <sstream>
 
 #include <fmt/format.h>
+
+#include "formats/shader.h"
 
 namespace tenon::runtime {
 namespace {
@@ -54,6 +57,17 @@ void read_number(const char* name, T& result, uint64_t most, uint64_t least = 1)
   else
     tell_user(
         fmt::format("ignoring {}={}: it must be a number from {} to {}", name, value, least, most));
+}
+
+// Names with commas between them, each of which sets the bit of its place in `known`.
+void read_set(const char* name, uint32_t& result, std::span<const std::string_view> known) {
+  std::istringstream list{std::string(text(name))};
+  for (std::string word; std::getline(list >> std::ws, word, ',');)
+    if (const auto found = std::ranges::find(known, word); found != known.end())
+      result |= 1U << (found - known.begin());
+    else
+      tell_user(fmt::format("ignoring '{}' in {}: it must be one of {}", word, name,
+                            fmt::join(known, ", ")));
 }
 
 // The host may change its working folder later.
@@ -109,6 +123,7 @@ Environment read_environment() {
   read_choice("TENON_VISA_ADDRESSING", result.visa.uses_binding_table,
               {{"a64", false}, {"bti", true}});
   read_choice("TENON_VISA_SIMD", result.visa.width, {{"8", 8U}, {"16", 16U}});
+  read_set("TENON_VULKAN_WITHOUT", result.unwanted_shader_features, formats::shader_feature_names);
   result.cpu.name = text("TENON_CPU");
   result.devices = text("TENON_DEVICES");
   result.cache_folder = cache_folder();

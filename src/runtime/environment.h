@@ -26,6 +26,7 @@ struct Environment {
   uint32_t threads = 0; // 0 leaves it to the machine.
   formats::CpuTarget cpu;
   formats::VisaTarget visa{"skl"};
+  uint32_t unwanted_shader_features = 0; // A set of abi::shader_feature.
   formats::Settings settings;
   std::string devices;      // Kinds, with commas between them; empty for all.
   std::string cache_folder; // Absolute; empty without a cache.

@@ -25,6 +25,8 @@ struct Gpu : Api {
 };
 
 TEST_F(Gpu, ExhaustedMemoryIsRefusedAndCanBeHadAgain) {
+  if (info<std::string>(clGetDeviceInfo, device, CL_DEVICE_NAME).ends_with("(Vulkan)"))
+    GTEST_SKIP() << "a Vulkan driver may go on in the host's memory";
   const auto size = info<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   for (int round = 0; round < 2; ++round) {
     std::vector<cl_mem> buffers;
@@ -53,6 +55,8 @@ TEST_F(Gpu, ReleasedBuffersThatCommandsStillHoldDoNotExhaustMemory) {
 }
 
 TEST_F(Gpu, SharedMemoryHasOneAddressOnBothSides) {
+  if (info<cl_bitfield>(clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES) == 0)
+    GTEST_SKIP() << "the device has no shared virtual memory";
   auto* shared = static_cast<cl_int*>(clSVMAlloc(context, CL_MEM_READ_WRITE, 8, 0));
   ASSERT_NE(shared, nullptr);
   ASSERT_OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, shared, 8, 0, nullptr, nullptr));

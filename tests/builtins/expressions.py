@@ -78,6 +78,19 @@ def same(actual, expected):
     )
 
 
+def may_be_flushed(device, *arrays):
+    """Where any array has a denormal of a type for which the device promises none."""
+    found = np.False_
+    for array in map(np.asarray, arrays):
+        name = NAMES[array.dtype]
+        if name not in REALS:
+            continue
+        config = getattr(device.device, f"{name.replace('float', 'single')}_fp_config", 0)
+        if not config & device.cl.device_fp_config.DENORM:
+            found = found | ((array != 0) & (np.abs(array) < np.finfo(array.dtype).tiny))
+    return found
+
+
 def describe(what, wrong, inputs, actual, expected):
     first = int(np.argmax(wrong))
     arguments = ", ".join(f"{name} = {array[first]!r}" for name, array in inputs.items())
@@ -94,6 +107,7 @@ def check_exactly(device, inputs, cases, lanes=1, options="", per_kernel=16):
     failures = []
     for expression, expected in cases.items():
         wrong = ~same(results[expression], expected) & ~np.ma.getmaskarray(expected)
+        wrong &= ~may_be_flushed(device, expected, *inputs.values())
         if wrong.any():
             failures.append(describe(expression, wrong, inputs, results[expression], expected))
     assert not failures, "\n".join(failures)

@@ -14,6 +14,7 @@ from expressions import (
     combinations,
     evaluate,
     integer_edges,
+    may_be_flushed,
     padded,
     random_bits,
     random_integers,
@@ -254,5 +255,6 @@ def measure(device, functions, real, inputs, lanes=1, options=""):
                 )
         right = same(actual, exact) if function.signed_zero else actual == exact
         errors[edge & ~right] = np.inf
+        errors[may_be_flushed(device, exact.astype(actual.dtype), *arguments)] = 0
         errors[np.abs(inputs["x"]) > function.largest] = 0
         yield function, actual, exact, errors

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from expressions import REALS, check_exactly, combinations, evaluate, padded, vector
+from expressions import REALS, check_exactly, combinations, evaluate, may_be_flushed, padded, vector
 from math_functions import Wide, ulp_errors
 
 
@@ -38,7 +38,11 @@ def test_lengths_at_every_scale(device, real, lanes, rng):
     }
     results = evaluate(device, inputs, dict.fromkeys(cases, real), lanes)
     for call, (exact, limit) in cases.items():
-        errors = ulp_errors(results[call], np.broadcast_to(exact, x.shape).ravel())
+        exact_here = np.broadcast_to(exact, x.shape).ravel()
+        errors = ulp_errors(results[call], exact_here)
+        parts = (*inputs.values(), inputs["x"] - inputs["y"], exact_here.astype(REALS[real]))
+        flushed = np.broadcast_to(may_be_flushed(device, *parts), x.size).reshape(x.shape)
+        errors[flushed.any(axis=1).repeat(lanes)] = 0
         assert errors.max() <= limit, (call, x[errors.argmax() // lanes])
 
 

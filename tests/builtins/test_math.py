@@ -11,6 +11,7 @@ from expressions import (
     describe,
     evaluate,
     integer_like,
+    may_be_flushed,
     padded,
     random_bits,
     real_edges,
@@ -135,10 +136,11 @@ def test_lgamma(device, real, rng):
     exact = from_libm("lgamma")(x)
     close = ulp_errors(results["lgamma(x)"], exact) <= 8
     close |= (x < 0) & (np.abs(results["lgamma(x)"] - exact) < 64 * np.finfo(x.dtype).eps)
+    close |= may_be_flushed(device, x)
     assert close.all(), describe("lgamma", ~close, {"x": x}, results["lgamma(x)"], exact)
     pole = (x <= 0) & (x == np.rint(x))
     expected = np.where(pole, 0, np.where((x < 0) & (np.floor(x) % 2 == 1), -1, 1))
-    wrong = np.isfinite(x) & (results[sign] != expected)
+    wrong = np.isfinite(x) & (results[sign] != expected) & ~may_be_flushed(device, x)
     assert not wrong.any(), describe("sign", wrong, {"x": x}, results[sign], expected)
 
 

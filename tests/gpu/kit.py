@@ -2,7 +2,7 @@
 """Packs a build for a machine with an NVIDIA GPU, and tests and races it there.
 
     tests/gpu/kit.py pack FOLDER [--cts DIR] [--clblast DIR] [--cases DIR] [--wheels DIR]
-    FOLDER/kit.py run [STEP..] --out DIR
+    FOLDER/kit.py run [STEP..] --out DIR [--device vulkan [--validate]]
 
 That machine needs NVIDIA's driver, glibc 2.36, tar, xz, and Python 3.11 with numpy and pytest.
 """
@@ -13,6 +13,7 @@ import argparse
 import json
 import os
 import re
+import runpy
 import shutil
 import signal
 import subprocess
@@ -31,6 +32,8 @@ PROGRAMS = ("libtenon.so", "tenon", "tests/test_api", "bench/latency/latency")
 SOURCES = ("bench", "docs", "examples", "include", "tests", "pyproject.toml")
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|z)\.so")
 NVIDIA = "libnvidia-opencl.so.1"
+VULKAN_LOADER = Path("/usr/lib/x86_64-linux-gnu/libvulkan.so.1")
+LAYER = "VkLayer_khronos_validation"
 
 # Each program, the options that reduce it, and how many of its tests one process runs.
 CTS = {
@@ -105,6 +108,12 @@ def pack(args: argparse.Namespace) -> int:
         "programs": {f"tenon/build/{name}": build / name for name in PROGRAMS},
         "sources": {f"tenon/{name}": root / name for name in tracked},
     }
+    if VULKAN_LOADER.exists():
+        parts["programs"]["lib/libvulkan.so.1"] = VULKAN_LOADER
+    if args.layer:
+        manifest = args.layer / f"share/vulkan/explicit_layer.d/{LAYER}.json"
+        parts["layer"] = {f"lib/lib{LAYER}.so": args.layer / f"lib/lib{LAYER}.so"}
+        parts["layer"][f"layer/{LAYER}.json"] = manifest
     if args.cts:
         found = (file for name in CTS for file in args.cts.rglob(f"test_{name}"))
         parts["cts"] = {f"cts/{file.name}": file for file in found if file.is_file()}
@@ -180,7 +189,7 @@ class Kit:
             "PYTHONUNBUFFERED": "1",
             "OCL_ICD_VENDORS": str(self.build / "libtenon.so"),
             "TENON_TEST_LIBRARY": str(self.build / "libtenon.so"),
-            "TENON_DEVICES": "cuda",
+            "TENON_DEVICES": args.device,
             "XDG_CACHE_HOME": str(folder / "cache"),
         }
 
@@ -192,6 +201,11 @@ class Kit:
         for wheel in self.folder.glob("wheels/*.whl"):
             with zipfile.ZipFile(wheel) as contents:
                 contents.extractall(self.folder / "tenon/tests")  # Workers look only there.
+
+    def validate(self) -> None:
+        """From now on, the validation layer ends any process that it has something to say about."""
+        script = runpy.run_path(str(self.folder / "tenon/tests/vulkan/lavapipe.py"))
+        self.environment |= script["VALIDATION"] | {"VK_LAYER_PATH": str(self.folder / "layer")}
 
     def ask(self, *command: str | Path) -> str:
         return subprocess.run(command, env=self.environment, capture_output=True, text=True).stdout
@@ -222,7 +236,9 @@ class Kit:
         program = self.build / "tests/test_api"
         for group in re.findall(r"^(\w+)\.$", self.ask(program, "--gtest_list_tests"), re.M):
             options = [f"--gtest_filter={group}.*", "--gtest_also_run_disabled_tests"]
-            devices = "cpu,cuda" if group == "GpuAlone" else "cuda,cpu"
+            if group == "GpuFault" and self.args.device != "cuda":
+                continue  # Vulkan does not confine a stray access to its process.
+            devices = "cpu,cuda" if group == "GpuAlone" else f"{self.args.device},cpu"
             yield Job(f"api/{group}", [program, *options], {"TENON_DEVICES": devices}, count_gtest)
 
     def pytest_job(self, group: str, *arguments: str | Path) -> Job:
@@ -246,7 +262,7 @@ class Kit:
         """The CPU's scalar code is the reference."""
         for first in range(0, self.args.seeds, 40):
             command = [sys.executable, "-m", "random_kernels", "run", f"{first}:{first + 40}"]
-            command += ["--shrink", "--set", "TENON_DEVICES=cuda"]
+            command += ["--shrink", "--set", f"TENON_DEVICES={self.args.device}"]
             if first % 120 != 0:  # Most get the variants that do the most.
                 command += ["--set", "TENON_SPECIALIZE=eager"]
             yield Job("random", [*command], {"TENON_DEVICES": "cpu"}, count_random)
@@ -257,7 +273,7 @@ class Kit:
             if not program.exists():
                 continue
             tests = re.findall(r"^\s*(\w+)$", self.ask(program, "--list"), re.M)
-            settings = {"CL_CONFORMANCE_RESULTS_FILENAME": "/dev/stderr"}
+            settings = {"CL_CONFORMANCE_RESULTS_FILENAME": "/dev/stderr", "TENON_MEMORY": "1G"}
             for some in in_chunks(tests, share):
                 yield Job(f"cts/{name}", [program, *options.split(), *some], settings, count_cts)
 
@@ -321,13 +337,15 @@ def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="tenon-kit-") as folder:
         kit = Kit(Path(folder), args)
         kit.unpack()
-        if not (devices := kit.ask(kit.build / "tenon", "devices")):
-            sys.exit("kit.py: Tenon lists no NVIDIA GPU on this machine")
+        if not (devices := kit.ask(kit.build / "tenon", "devices")).startswith("0: NVIDIA"):
+            sys.exit(f"kit.py: the first device is not an NVIDIA GPU\n{devices}")
         print(devices)
         script = "import pyopencl; print(*(each.name for each in pyopencl.get_platforms()))"
         if (seen := kit.ask(sys.executable, "-c", script).strip()) not in ("", "Tenon"):
             sys.exit(f"kit.py: the tests would not run on Tenon alone, but see: {seen}")
         for names, workers in ((TIMED, 1), (CHECKED, args.jobs)):
+            if names is CHECKED and args.validate:
+                kit.validate()
             jobs = (job for step in steps if step in names for job in getattr(kit, step)())
             kit.run_all(jobs, workers, totals)
     (args.out / "summary.json").write_text(json.dumps(totals, indent=1) + "\n")
@@ -350,6 +368,7 @@ def main() -> int:
     add("--cts", type=Path, metavar="DIR", help="the build folder of Khronos's conformance suite")
     add("--clblast", type=Path, metavar="DIR", help="where CLBlast's test programs are")
     add("--cases", type=Path, metavar="DIR", help="a folder of pytest cases, such as tests/cases")
+    add("--layer", type=Path, metavar="DIR", help="where Vulkan's validation layer is installed")
     add("--wheels", type=Path, metavar="DIR", help="Python packages that the GPU machine lacks")
 
     running = commands.add_parser("run", help="run a kit, from its folder")
@@ -357,6 +376,8 @@ def main() -> int:
     add = running.add_argument
     add("steps", nargs="*", metavar="STEP", help=f"of {', '.join(TIMED + CHECKED)} (default: all)")
     add("--out", type=Path, required=True, metavar="DIR", help="for logs and results")
+    add("--device", choices=["cuda", "vulkan"], default="cuda", help="(default: cuda)")
+    add("--validate", action="store_true", help="run the tests under Vulkan's validation layer")
     add("--only", default="", metavar="REGEX", help="the groups to run, such as cts/basic")
     add("--jobs", type=int, default=os.cpu_count(), help="tests that run at a time")
     add("--limit", type=float, default=7200, metavar="SECONDS", help="for everything")

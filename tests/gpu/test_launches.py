@@ -27,6 +27,8 @@ def test_ranges_beyond_the_grid(gpu, size, uses_groups):
 
 
 def test_more_groups_than_a_row_of_the_grid_holds(gpu):
+    if gpu.device.name.startswith("llvmpipe"):
+        pytest.skip("a software device takes minutes over two billion groups")
     source = """kernel void k(global ulong* last) {
         if (get_group_id(0) >= get_num_groups(0) - 2)
             last[get_num_groups(0) - 1 - get_group_id(0)] = get_global_id(0);
@@ -124,19 +126,22 @@ def test_a_loop_with_two_entries_after_a_barrier(gpu):
 
 def test_a_sub_group_meets_again_after_a_ragged_loop(gpu):
     source = """kernel void k(global long* sums, global const int* lengths, int rows) {
-        int row = get_global_id(0) / 32;
+        int lanes = get_max_sub_group_size(), row = get_global_id(0) / lanes;
         if (row >= rows) return;
         long sum = 0;
-        for (int j = get_sub_group_local_id(); j < lengths[row]; j += 32) {
+        for (int j = get_sub_group_local_id(); j < lengths[row]; j += lanes) {
             if (j % 7 == 6) break;
             sum += j % 3 ? ((long)j << 40) / (j + 1) : sin(1e30f * j) < 2;
         }
         sums[row] = sub_group_reduce_add(sum);
     }"""
     lengths, sums = RNG.integers(300, size=99, dtype=np.int32), np.zeros(99, np.int64)
-    gpu.run(gpu.kernel(source, "-cl-std=CL3.0"), (3200,), (128,), sums, lengths, np.int32(99))
+    kernel = gpu.kernel(source, "-cl-std=CL3.0")
+    query = cl.kernel_sub_group_info.MAX_SUB_GROUP_SIZE_FOR_NDRANGE
+    size = kernel.get_sub_group_info(gpu.device, query, (128,))
+    gpu.run(kernel, (100 * size,), (4 * size,), sums, lengths, np.int32(99))
     for length, got in zip(lengths, sums, strict=True):
-        lanes = (takewhile(lambda j: j % 7 != 6, range(lane, length, 32)) for lane in range(32))
+        lanes = (takewhile(lambda j: j % 7 != 6, range(i, length, size)) for i in range(size))
         assert got == sum((j << 40) // (j + 1) if j % 3 else 1 for lane in lanes for j in lane)
 
 

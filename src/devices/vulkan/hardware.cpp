@@ -4,6 +4,7 @@
 
 #include "abi/shader_entry.h"
 #include "devices/vulkan/features.h"
+#include "formats/shader.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/process.h"
@@ -54,6 +55,8 @@ struct FeatureList {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
   VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR layout{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR};
+  VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR flow{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR};
   VkPhysicalDeviceSubgroupSizeControlFeatures sizes{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
 
@@ -84,6 +87,11 @@ struct FeatureList {
         &layout.workgroupMemoryExplicitLayout16BitAccess},
        VK_KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_EXTENSION_NAME,
        &layout},
+      {"uniform control flow",
+       feature::uniform_control_flow,
+       {&flow.shaderSubgroupUniformControlFlow},
+       VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME,
+       &flow},
       {"size control",
        size_control_bit,
        {&sizes.subgroupSizeControl, &sizes.computeFullSubgroups},
@@ -149,6 +157,14 @@ Hardware::Hardware(VkPhysicalDevice device)
   read_features();
   read_properties();
   choose_queues();
+  shader_features &= ~runtime::environment().unwanted_shader_features;
+
+  std::vector<std::string_view> names;
+  for (uint32_t bit = 0; bit < formats::shader_feature_names.size(); ++bit)
+    if ((shader_features >> bit & 1) != 0)
+      names.push_back(formats::shader_feature_names[bit]);
+  runtime::log(runtime::LogLevel::Debug,
+               fmt::format("{} has {}", properties.deviceName, fmt::join(names, ",")));
 }
 
 bool Hardware::offers(std::string_view extension) const {
@@ -204,9 +220,11 @@ void Hardware::read_properties() {
   compute_units = std::max({is_software() ? runtime::usable_cores() : 1, nvidia.shaderSMCount,
                             amd.activeComputeUnitCount, arm.shaderCoreCount});
   shader_features |= float_controls(v12, shader_features);
-  if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY ||
-      (driver == VK_DRIVER_ID_MESA_LLVMPIPE && !is_old_lavapipe()))
-    shader_features |= feature::fused_fma;
+  // Vulkan promises none of these.
+  if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
+    shader_features |= feature::fused_fma | feature::exact_doubles | feature::accurate_estimates;
+  if (driver == VK_DRIVER_ID_MESA_LLVMPIPE && !is_old_lavapipe())
+    shader_features |= feature::fused_fma | feature::exact_doubles;
 
   constexpr VkSubgroupFeatureFlags operations =
       VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
