@@ -13,7 +13,7 @@ constexpr Subcommand table[] = {
     {"inspect", inspect_command, "Show what is in a program or an Edge TPU model"},
     {"layout", layout_command, "Show where a type's fields lie, or declare it for a host"},
     {"link", link_command, "Link an Edge TPU model's instructions to addresses"},
-    {"devices", devices_command, "List the devices"},
+    {"devices", devices_command, "List the devices, and say why others are missing"},
     {"cache", cache_command, "Show or clear the cache of compiled kernels"},
     {"completion", completion_command, "Print a script that completes commands in a shell"},
     {"manual", manual_command, "Print the man page"},
