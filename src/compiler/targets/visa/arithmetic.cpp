@@ -102,9 +102,9 @@ Value* simpler(IRBuilderBase& b, Instruction& operation) {
     if (match(&operation, m_Trunc(m_Value(x))))
       return b.CreateIsNotNull(b.CreateAnd(x, 1));
     if (isa<SelectInst>(operation) && match(&operation, m_LogicalAnd(m_Value(x), m_Value(y))))
-      return b.CreateAnd(b.CreateFreeze(x), y);
+      return b.CreateAnd(x, y);
     if (isa<SelectInst>(operation) && match(&operation, m_LogicalOr(m_Value(x), m_Value(y))))
-      return b.CreateOr(b.CreateFreeze(x), y);
+      return b.CreateOr(x, y);
   } else if (type->isIntegerTy(64)) {
     if (match(&operation, m_Mul(m_Value(x), m_Value(y))))
       return long_product(b, {x, y}, operation.getDataLayout());

@@ -123,6 +123,7 @@ public:
   Emitter(code::Kernel& kernel, const Flow& flow, const abi::VisaLaunch& launch,
           const Machine& machine, Diagnostics& diagnostics)
       : flow_(flow), machine_(machine), diagnostics_(diagnostics),
+        scratch_bytes_(launch.private_bytes * launch.simd),
         inputs_(code::record_launch(kernel, launch)), as_(kernel, machine.lanes),
         values_(as_, flow), messages_(as_, values_, machine) {}
 
@@ -220,10 +221,17 @@ private:
                             : values_.source(value, type, modifier));
     }
     const Type& result = *instruction.getType();
-    const bool is_narrow = result.isIntegerTy() && result.getIntegerBitWidth() < 32;
-    code::Type type = is_narrow ? (is_signed ? D : UD) : exact_type(result, is_signed);
-    if (result.isHalfTy() && !isa<FPTruncInst>(instruction))
-      type = D;
+
+    if (result.isHalfTy() && isa<FPTruncInst>(instruction)) {
+      // The finaliser sees the start of a variable's life only where all of it is written.
+      const Place half = as_.temporary(HF, flow_.is_uniform(&instruction));
+      as_.compute(Opcode::Mov, half, HF, std::move(sources));
+      compute(Opcode::Mov, instruction, {as_.source(half, UW)});
+      return;
+    }
+    const code::Type type = result.getPrimitiveSizeInBits() >= 32 ? exact_type(result, is_signed)
+                            : is_signed                           ? D
+                                                                  : UD;
     as_.compute(selection.opcode, values_.place_of(&instruction), type, std::move(sources));
   }
 
@@ -244,8 +252,13 @@ private:
     case Operation::LaneInput:
       compute(Opcode::Mov, call, {as_.source({inputs_[constant(0)], 0, sizeof(uint16_t)}, UW)});
       break;
-    case Operation::Predefined:
-      compute(Opcode::Mov, call, {as_.source({constant(0), constant(1) * code::size_of(UD)}, UD)});
+    case Operation::GroupId:
+      compute(Opcode::Mov, call,
+              {as_.source({code::r0_variable, constant(0) * code::size_of(UD)}, UD)});
+      break;
+    case Operation::Scratch:
+      compute(Opcode::Mul, call,
+              {as_.source({code::hw_id_variable}, UD), immediate(UD, scratch_bytes_)});
       break;
     case Operation::Instruction:
       emit_selected({0, static_cast<Opcode>(constant(0)),
@@ -422,7 +435,9 @@ private:
     for (const PHINode& phi : to.phis()) {
       const Value* value = phi.getIncomingValueForBlock(&from);
       const Place target = values_.place_of(&phi);
-      if (isa<UndefValue>(value) || (!isa<Constant>(value) && values_.place_of(value) == target))
+      // An undefined value is set too, or the finaliser would keep a register for it from the
+      // start.
+      if (!isa<Constant>(value) && values_.place_of(value) == target)
         continue;
       code::Operand source = values_.source(value);
       if (!isa<Constant>(value) && overwritten.contains(values_.place_of(value).variable)) {
@@ -468,6 +483,7 @@ private:
   const Flow& flow_;
   const Machine& machine_;
   Diagnostics& diagnostics_;
+  uint32_t scratch_bytes_; // Of a thread.
   std::vector<uint32_t> inputs_;
   Assembler as_;
   Values values_;

@@ -9,9 +9,9 @@ namespace {
 constexpr StringLiteral prefix = "tenon.visa.";
 
 // In the order of Operation.
-constexpr auto names =
-    std::to_array<StringLiteral>({"input", "lane_input", "predefined", "instruction", "join",
-                                  "upper", "part", "load", "store", "atomic", "fence", "barrier"});
+constexpr auto names = std::to_array<StringLiteral>({"input", "lane_input", "group_id", "scratch",
+                                                     "instruction", "join", "upper", "part", "load",
+                                                     "store", "atomic", "fence", "barrier"});
 
 } // namespace
 

@@ -27,7 +27,11 @@ inline constexpr auto platforms = std::to_array<Platform>({
 struct Machine : Platform {
   bool uses_binding_table = false;
   unsigned lanes = 16;
+  bool may_narrow = false; // To 8 lanes, which have twice the registers each.
 };
+
+// With up to 1,024 threads of 16 lanes, offsets into the scratch buffer then have 32 bits.
+inline constexpr uint64_t max_private_bytes = 256 << 10;
 
 // A surface is a binding-table index or one of these. Only the first takes 64-bit addresses.
 inline constexpr int32_t no_surface = -1;
@@ -38,7 +42,8 @@ enum class Operation : uint8_t {
   // These are pure.
   Input,       // T (INPUT, OFFSET): bytes of an input.
   LaneInput,   // i32 (INPUT): each lane's word of an input.
-  Predefined,  // i32 (VARIABLE, ELEMENT)
+  GroupId,     // i32 (ELEMENT): a dword of r0.
+  Scratch,     // i32 (): where the thread's part of the private scratch buffer starts.
   Instruction, // T (OPCODE, IS_SIGNED, sources...)
   Join,        // i64 (i32 lower, i32 upper)
   Upper,       // i32 (i64)

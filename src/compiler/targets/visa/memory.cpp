@@ -20,8 +20,7 @@ namespace {
 
 // A local or private pointer is this plus an offset, so that none is null.
 constexpr uint32_t pointer_bias = 1 << 28;
-// With up to 1,024 threads of 16 lanes, offsets into the scratch buffer then have 32 bits.
-constexpr uint64_t max_private_bytes = 256 << 10;
+
 // A pointer that may lead into more buffers than this is used as an address.
 constexpr size_t max_surface_choices = 16;
 constexpr Align word_alignment = Align::Constant<4>();
@@ -218,10 +217,9 @@ private:
     abi::VisaLaunch& launch = payload_.launch();
     ConstantData constants = pack_constants(function_, constants_, diagnostics_);
     require_room("constant", constants.bytes.size(), code::max_constant_bytes);
+
     launch.constants = std::move(constants.bytes);
     launch.constant_addresses.assign(constants.addresses.begin(), constants.addresses.end());
-    if (!launch.constants.empty())
-      constants_input_ = payload_.add_address(abi::Resource::Constants);
 
     const uint64_t local_bytes = place_local_variables(function_, locals_, diagnostics_);
     require_room("local", local_bytes, abi::visa_max_local_bytes);
@@ -244,7 +242,8 @@ private:
   }
 
   unsigned input_of(const Argument& origin) const {
-    return &origin == &constants_ ? constants_input_ : payload_.input_of(origin);
+    return &origin == &constants_ ? payload_.address_of(abi::Resource::Constants)
+                                  : payload_.input_of(origin);
   }
 
   // In local or private memory.
@@ -264,13 +263,11 @@ private:
   // Work-items' private variables lie one after the other, by thread and lane.
   Value* in_scratch(IRBuilderBase& b, Value* offset) {
     if (scratch_ == nullptr) {
-      scratch_ = payload_.read(entry_, payload_.add_address(abi::Resource::PrivateScratch),
-                               b.getInt64Ty());
-      Value* thread = call(entry_, Operation::Predefined, b.getInt32Ty(),
-                           {b.getInt32(code::hw_id_variable), b.getInt32(0)});
-      thread = entry_.CreateMul(thread, b.getInt32(machine_.lanes));
-      scratch_offset_ = entry_.CreateMul(entry_.CreateAdd(thread, lane_id(entry_)),
-                                         b.getInt32(payload_.launch().private_bytes));
+      scratch_ =
+          payload_.read(entry_, payload_.address_of(abi::Resource::PrivateScratch), b.getInt64Ty());
+      Value* thread = call(entry_, Operation::Scratch, b.getInt32Ty(), {});
+      scratch_offset_ = entry_.CreateAdd(
+          thread, entry_.CreateMul(lane_id(entry_), b.getInt32(payload_.launch().private_bytes)));
     }
     return b.CreateAdd(scratch_,
                        b.CreateZExt(b.CreateAdd(scratch_offset_, offset), b.getInt64Ty()));
@@ -378,7 +375,7 @@ private:
   Argument constants_;
   Argument locals_;
   Argument privates_;
-  unsigned constants_input_ = 0;
+
   IRBuilder<> entry_;
   Value* scratch_ = nullptr;
   Value* scratch_offset_ = nullptr;

@@ -34,7 +34,7 @@ Value* in_range(Value* read, uint64_t first, uint64_t end) {
 
 Payload::Payload(Function& function, const abi::KernelAbi& kernel, const Machine& machine)
     : function_(function), kernel_(kernel), machine_(machine) {
-  launch_.simd = machine.lanes;
+
   launch_.required_group_size = kernel.required_group_size;
   for (const unsigned dimension : seq(3U))
     add({.kind = Kind::LocalId, .size = code::register_bytes, .index = dimension});
@@ -75,7 +75,10 @@ unsigned Payload::add(abi::VisaInput input) {
   return launch_.inputs.size() - 1;
 }
 
-unsigned Payload::add_address(abi::Resource resource) {
+unsigned Payload::address_of(abi::Resource resource) {
+  const auto known = std::ranges::find(launch_.inputs, resource, &abi::VisaInput::resource);
+  if (known != launch_.inputs.end())
+    return known - launch_.inputs.begin();
   abi::VisaInput input{.kind = Kind::Address, .size = address_bytes, .resource = resource};
   // Intel's driver has no surface for private memory.
   if (machine_.uses_binding_table && resource != abi::Resource::PrivateScratch)
@@ -154,8 +157,8 @@ void Payload::lower_work_item_function(CallInst& question) {
     return replace(question, answer(b, Kind::WorkDim, 0));
   const auto in_dimension = [&](unsigned dimension) -> Value* {
     const auto group_id = [&] {
-      return call(b, Operation::Predefined, b.getInt32Ty(),
-                  {b.getInt32(code::r0_variable), b.getInt32(group_id_elements[dimension])});
+      return call(b, Operation::GroupId, b.getInt32Ty(),
+                  {b.getInt32(group_id_elements[dimension])});
     };
     switch (primitive) {
     case Primitive::GlobalId: {

@@ -18,15 +18,16 @@ public:
   unsigned input_of(const llvm::Argument& parameter) const {
     return first_inputs_[parameter.getArgNo()];
   }
-  // Adds one for a resource that has no binding.
-  unsigned add_address(abi::Resource resource);
+  // The one for a resource that has no binding, which is added if need be.
+  unsigned address_of(abi::Resource resource);
   llvm::Value* read(llvm::IRBuilderBase& b, unsigned input, llvm::Type* type,
                     uint32_t offset = 0) const;
   llvm::Value* sub_group_id(llvm::IRBuilderBase& b) const;
 
   abi::VisaLaunch& launch() { return launch_; }
 
-  // Once the IR is final: drops the optional inputs that it does not read, and places the rest.
+  // Once the IR is final: drops the optional inputs that it does not read, and places the rest. It
+  // may be repeated.
   void lay_out(Diagnostics& diagnostics);
 
 private:

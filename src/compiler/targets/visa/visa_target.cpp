@@ -15,6 +15,7 @@
 #include "compiler/targets/visa/emit.h"
 #include "compiler/targets/visa/math.h"
 #include "compiler/targets/visa/memory.h"
+#include "compiler/targets/visa/spills.h"
 #include "compiler/targets/visa/sub_groups.h"
 #include "formats/visa/format.h"
 
@@ -35,13 +36,14 @@ std::optional<Machine> machine_for(const formats::VisaTarget& target, const abi:
     return std::nullopt;
   }
   unsigned lanes = target.width != 0 ? target.width : usual_lanes;
-  if (kernel.uses_sub_groups || kernel.required_sub_group_size != 0)
+  const bool sees_lanes = kernel.uses_sub_groups || kernel.required_sub_group_size != 0;
+  if (sees_lanes)
     lanes = kernel.sub_group_size;
   if (lanes != 8 && lanes != 16) {
     diagnostics.error(fmt::format("the vISA target runs 8 or 16 lanes, not {}", lanes));
     return std::nullopt;
   }
-  return Machine{*platform, target.uses_binding_table, lanes};
+  return Machine{*platform, target.uses_binding_table, lanes, target.width == 0 && !sees_lanes};
 }
 
 class Pipeline {
@@ -75,12 +77,12 @@ public:
     if (!passes("scalarize"))
       return;
     legalize();
-    payload.lay_out(diagnostics_);
+
     const Flow flow(*function_, optimizer_, machine_.lanes);
     if (!passes("legalize"))
       return;
 
-    write(flow, payload.launch(), reply);
+    write(flow, payload, reply);
     const uint64_t local_bytes = payload.launch().local_bytes;
     reply.gpu_footprint.shared_bytes =
         round_up(local_bytes - std::min(local_bytes, kernel_.local_bytes), abi::base_alignment);
@@ -142,11 +144,41 @@ private:
     optimize("early-cse,adce");
   }
 
+  // If the kernel does not fit the registers, tries again with fewer lanes or with room for spills.
+  code::Kernel fitted(const Flow& flow, Payload& payload) {
+    abi::VisaLaunch& launch = payload.launch();
+    const uint32_t variable_bytes = launch.private_bytes;
+    while (true) {
+      launch.simd = machine_.lanes;
+      payload.lay_out(diagnostics_);
+      code::Kernel kernel = emit(flow, launch, machine_, diagnostics_);
+      if (diagnostics_.failed())
+        return kernel;
+      const Spills spills(kernel);
+      const uint64_t needed =
+          variable_bytes + round_up(spills.bytes() / launch.simd, abi::base_alignment);
+      if (needed <= launch.private_bytes) {
+        spills.apply(kernel, launch, machine_);
+        return kernel;
+      }
+      if (std::exchange(machine_.may_narrow, false)) {
+        machine_.lanes /= 2;
+        continue;
+      }
+      if (needed > max_private_bytes)
+        diagnostics_.error(fmt::format(
+            "kernel '{}' needs {} bytes of private memory, but the vISA target has room for {}",
+            kernel_.name, needed, max_private_bytes));
+      launch.private_bytes = needed;
+      payload.address_of(abi::Resource::PrivateScratch);
+    }
+  }
+
   // No frame of LLVM's lies between this and what throws.
-  void write(const Flow& flow, const abi::VisaLaunch& launch, formats::GenerateReply& reply) {
+  void write(const Flow& flow, Payload& payload, formats::GenerateReply& reply) {
     try {
       code::Program program;
-      program.kernels.push_back(emit(flow, launch, machine_, diagnostics_));
+      program.kernels.push_back(fitted(flow, payload));
       program.kernels[0].name = kernel_.name;
       if (diagnostics_.failed())
         return;
@@ -161,7 +193,7 @@ private:
 
   Module& module_;
   const abi::KernelAbi& kernel_;
-  const Machine& machine_;
+  Machine machine_;
   Diagnostics& diagnostics_;
   Optimizer optimizer_;
   Function* function_ = nullptr;
