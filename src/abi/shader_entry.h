@@ -46,6 +46,9 @@ inline constexpr uint32_t round_to_nearest = 1U << 12;
 // second: Sqrt and Exp2 of floats are within 2 ULP.
 inline constexpr uint32_t exact_doubles = 1U << 13;
 inline constexpr uint32_t accurate_estimates = 1U << 14;
+// A fault of lavapipe: a load whose address is the same for all invocations is made even if none of
+// them comes to it.
+inline constexpr uint32_t unmasked_loads = 1U << 15;
 } // namespace shader_feature
 
 // What a dispatch knows of its launch. `range.block_count` counts the whole launch's groups.

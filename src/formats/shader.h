@@ -30,6 +30,7 @@ std::vector<abi::ShaderAbi> read_shaders(ByteView module);
 inline constexpr auto shader_feature_names = std::to_array<std::string_view>(
     {"float16", "float64", "int64_atomics", "float_atomic_add", "explicit_layout", "sub_groups",
      "uniform_control_flow", "fused_fma", "denormals16", "denormals32", "denormals64",
-     "special_values", "round_to_nearest", "exact_doubles", "accurate_estimates"});
+     "special_values", "round_to_nearest", "exact_doubles", "accurate_estimates",
+     "unmasked_loads"});
 
 } // namespace tenon::formats

@@ -156,6 +156,10 @@ Id Emitter::emit_input(BuiltIn which, unsigned dimension) {
   };
   if (which == BuiltIn::WorkgroupSize)
     return size(dimension);
+  if (which == BuiltIn::SubgroupLocalInvocationId) {
+    writer_.require(Capability::GroupNonUniform);
+    return input(which);
+  }
   if (which != BuiltIn::LocalInvocationId || !is_flat)
     return input(which, dimension);
   Id rest = input(BuiltIn::LocalInvocationIndex);

@@ -39,6 +39,22 @@ CallInst* read_register(IRBuilder<>& b, gpu::Hardware::Register which, unsigned 
 
 constexpr gpu::Hardware hardware{.read = read_register, .splits_launches = true};
 
+// The driver then takes each address for one that differs between invocations, and masks the load.
+void vary_addresses(const gpu::Thread& thread) {
+  BasicBlock& entry = thread.function().getEntryBlock();
+  IRBuilder<> b(entry.getTerminator());
+  Value* lane =
+      create_operation(b, Operation::Input, b.getInt32Ty(),
+                       to_underlying(spv::BuiltIn::SubgroupLocalInvocationId), {b.getInt32(0)});
+  Value* zero = b.CreateZExt(b.CreateAnd(lane, thread.opaque_zero(b)), b.getInt64Ty());
+  for (LoadInst* load : all_of_kind<LoadInst>(thread.function())) {
+    Value* pointer = load->getPointerOperand();
+    b.SetInsertPoint(load);
+    if (load->getParent() != &entry && space_of(*pointer) != abi::AddressSpace::Private)
+      load->setOperand(0, b.CreatePtrAdd(pointer, zero));
+  }
+}
+
 class Pipeline {
 public:
   Pipeline(Module& module, const formats::GenerateRequest& request,
@@ -123,6 +139,8 @@ private:
     expand_memory_intrinsics(function);
     split_aggregates(function);
     resolve_generic_pointers(function, optimizer_);
+    if (features_.has(feature::unmasked_loads))
+      vary_addresses(thread);
 
     IRBuilder<> b(&function.getEntryBlock().front());
     Value* constants = thread.load_range(b, b.getPtrTy(number_of(abi::AddressSpace::Constant)),
