@@ -42,7 +42,7 @@ int inspect_command(CommandLine& line) {
       inspector.show(path, file, json);
       return 0;
     }
-  const bool is_text = std::ranges::find(file, 0) == file.end();
+  const bool is_text = extension_of(path) == ".cl" || std::ranges::find(file, 0) == file.end();
   const bool is_spirv = looks_like_spirv(file);
   if (formats::looks_like_binary(file)) {
     show(about(path, [&] { return formats::decode_binary(file); }));

@@ -80,6 +80,12 @@ std::string messages_in(const WorkFolder& folder) {
   return messages;
 }
 
+// The finaliser's status is that of a failure after any message, even this advice.
+bool is_spill_notice(const std::string& messages) {
+  return messages.starts_with("[vISA Finalizer Messages]\nSpill memory used") &&
+         std::ranges::count(messages, '\n') == 3;
+}
+
 uint32_t spill_bytes_in(const std::string& assembly) {
   constexpr std::string_view key = "\n//.spill size ";
   const size_t found = assembly.find(key);
@@ -106,10 +112,12 @@ visa::FinishedKernel finalise(const visa::Program& whole, const visa::Kernel& ke
   if (platform.fuses_threads)
     words.insert(words.end(), {"-noMaskWA", "-noScalarJmp"});
   const int status = folder.run(std::move(words));
-  fmt::print(stderr, "{}", messages_in(folder));
+  const std::string messages = messages_in(folder);
+  const bool only_spills = is_spill_notice(messages);
+  fmt::print(stderr, "{}", only_spills ? "" : messages);
   if (WIFSIGNALED(status))
     fail("{} was ended by a signal: {}", finaliser, strsignal(WTERMSIG(status)));
-  if (WEXITSTATUS(status) != 0)
+  if (WEXITSTATUS(status) != 0 && !only_spills)
     fail("{} refused it for {}", finaliser, platform.architecture);
   return {read_file(folder.file("out.dat")), spill_bytes_in(read_text(folder.file("out.asm")))};
 }

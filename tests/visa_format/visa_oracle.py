@@ -17,7 +17,9 @@ from pathlib import Path
 
 import pytest
 
-TENON = Path(os.environ.get("TENON_BUILD", Path(__file__).parents[2] / "build")).absolute() / "tenon"
+TENON = (
+    Path(os.environ.get("TENON_BUILD", Path(__file__).parents[2] / "build")).absolute() / "tenon"
+)
 BRANCHES = {"jmp", "goto", "call", "switchjmp"}
 NARROW_BITS = {"b": 8, "ub": 8, "w": 16, "uw": 16, "hf": 16, "bf": 16}
 
@@ -61,7 +63,9 @@ def finalise(binary, arch="skl", options=(), timeout=300):
     with tempfile.TemporaryDirectory(prefix="tenon-oracle-") as name:
         folder = Path(name)
         (folder / "in").mkdir()
-        (folder / "in/k.isa").write_bytes(binary if isinstance(binary, bytes) else binary.read_bytes())
+        (folder / "in/k.isa").write_bytes(
+            binary if isinstance(binary, bytes) else binary.read_bytes()
+        )
         platform = {"xehp": "XeHP_SDV"}.get(arch, arch.upper())
         command = ["GenX_IR", "in/k.isa", "-platform", platform, "-binary", "-output"]
         run = subprocess.run(

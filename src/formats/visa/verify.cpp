@@ -2,6 +2,7 @@
 // Intel's finaliser, which does check that.
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <set>
 
 #include "formats/visa/format.h"
@@ -85,6 +86,7 @@ public:
         check_variable(table, first_id(table) + row);
     check_inputs();
     check_control_flow();
+    find_horizons();
     for_each_instruction([&] { note_writes(); });
     for_each_instruction([&] { check_instruction(); });
   }
@@ -96,8 +98,7 @@ private:
       return;
     std::string place = describe(routine_, is_kernel_);
     if (at_ != nullptr)
-      place +=
-          fmt::format(", instruction {} `{}`", at_ - routine_.code.data(), to_text(names_, *at_));
+      place += fmt::format(", instruction {} `{}`", position(), to_text(names_, *at_));
     faults_.push_back(place + ": " + fmt::format(format, std::forward<Args>(arguments)...));
   }
 
@@ -161,7 +162,7 @@ private:
       const int32_t end = input.offset + static_cast<int32_t>(input.size);
       if (variable.alias || input.id < first_id(input.table))
         fault("input {} is {}", name, variable.alias ? "an alias" : "predefined");
-      else if (!defined_.emplace(input.table, input.id).second)
+      else if (!defined_from_.try_emplace({input.table, input.id}, 0).second)
         fault("{} is an input twice", name);
       if (input.size != variable.bytes())
         fault("input {} has the size {}, but its variable has {} bytes", name, input.size,
@@ -273,18 +274,47 @@ private:
            (info(at_->opcode).operand(index).written && kind != OperandClass::Indirect);
   }
 
+  size_t position() const { return at_ - routine_.code.data(); }
+
   void note_writes() {
     for (size_t index = 0; index < at_->operands.size(); ++index)
       if (const auto key = variable_in(at_->operands[index]); key && defines(index))
-        defined_.insert(*key);
+        defined_from_.try_emplace(*key, position() + 1);
+  }
+
+  // Only a branch back, or a subroutine, lets a later instruction run before an earlier one.
+  void find_horizons() {
+    horizons_.resize(routine_.code.size());
+    std::vector<std::optional<size_t>> passed(routine_.labels.size());
+    for_each_instruction([&] {
+      horizons_[position()] = position();
+      if (at_->opcode == Opcode::Label)
+        passed[std::get<LabelRef>(at_->operands[0]).id] = position();
+      else if (at_->opcode == Opcode::Subroutine && position() != 0)
+        horizons_[0] = routine_.code.size();
+      else
+        for (const Operand& operand : at_->operands)
+          if (const auto* label = std::get_if<LabelRef>(&operand); label && passed[label->id])
+            horizons_[*passed[label->id]] = std::max(horizons_[*passed[label->id]], position() + 1);
+    });
+    for (size_t start = 0, end = 0; start < horizons_.size(); start = std::max(end, start + 1)) {
+      end = horizons_[start];
+      for (size_t inner = start; inner < end; ++inner) // Loops that overlap are one.
+        end = std::max(end, horizons_[inner]);
+      std::fill(horizons_.begin() + start, horizons_.begin() + end, end);
+    }
   }
 
   // Reports each variable once.
   void require_defined(Key key) {
     const auto [table, id] = key;
-    if (id >= first_id(table) && id - first_id(table) < routine_.rows(table).size() &&
-        defined_.insert(key).second)
-      fault("{} is read, but is no input and is never written", names_.of(table, id));
+    if (id < first_id(table) || id - first_id(table) >= routine_.rows(table).size())
+      return;
+    if (const auto found = defined_from_.find(key);
+        found != defined_from_.end() && found->second <= horizons_[position()])
+      return;
+    fault("{} is read, but is no input and cannot have been written", names_.of(table, id));
+    defined_from_[key] = 0;
   }
 
   // Instructions
@@ -479,8 +509,9 @@ private:
   const std::set<std::string>& functions_;
   std::vector<std::string>& faults_;
   const int32_t simd_;
-  std::vector<Root> roots_; // What each general variable is a part of, or itself.
-  std::set<Key> defined_;
+  std::vector<Root> roots_;            // What each general variable is a part of, or itself.
+  std::map<Key, size_t> defined_from_; // The position after its first write; 0 for an input.
+  std::vector<size_t> horizons_;       // For each position, the end of what may run before it.
   const Instruction* at_ = nullptr;
   const OperandInfo* slot_ = nullptr;
 };

@@ -211,6 +211,8 @@ std::vector<std::string> ZebinWriter::add(const Kernel& kernel, FinishedKernel f
     notes.emplace_back("it does not say what its inputs are, so each but the local ids is an "
                        "argument that is passed by value");
   }
+  if (finished.spill_bytes != 0)
+    notes.push_back(fmt::format("each thread spills {} bytes of registers", finished.spill_bytes));
   kernels_yaml_ +=
       fmt::format("  - name: '{}'\n{}{}{}", kernel.name, environment_yaml(kernel, *launch),
                   Payload(*launch, notes).text(), memory_yaml(*launch, finished.spill_bytes));

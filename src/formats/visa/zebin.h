@@ -33,7 +33,7 @@ public:
   explicit ZebinWriter(const Platform& platform) : platform_(platform) {}
 
   // What Intel's driver cannot supply itself becomes further arguments; returns a sentence about
-  // each. Throws formats::FormatError.
+  // each, and about spills. Throws formats::FormatError.
   std::vector<std::string> add(const Kernel& kernel, FinishedKernel finished);
 
   Bytes finish() const;
