@@ -320,22 +320,24 @@ TEST(VisaText, ErrorsGiveThePlaceAndTheCause) {
 
 TEST(VisaVerifier, AWriteMustBeAbleToComeBeforeTheRead) {
   const auto faults = [](std::string_view layout) {
-    const std::map<char, const char*> lines = {{'r', "mov (1) u(0,0)<1> x(0,0)<0;1,0>"},
-                                               {'w', "mov (1) x(0,0)<1> 1:d"},
-                                               {'a', "a:"},
-                                               {'A', "(p) goto (8) a"},
-                                               {'b', "b:"},
-                                               {'B', "(p) goto (8) b"},
-                                               {'s', "ret (1)\n.function s"},
-                                               {'S', "call (8) s"}};
+    const std::map<char, const char*> lines = {
+        {'r', "not (1) u(0,0)<1> x(0,0)<0;1,0>"},
+        {'c', ".decl y v_type=G type=d num_elts=1\nmov (1) x(0,0)<1> y(0,0)<0;1,0>"},
+        {'w', "mov (1) x(0,0)<1> 1:d"},
+        {'a', "a:"},
+        {'A', "(p) goto (8) a"},
+        {'b', "b:"},
+        {'B', "(p) goto (8) b"},
+        {'s', "ret (1)\n.function s"},
+        {'S', "call (8) s"}};
     std::string text = ".decl x v_type=G type=d num_elts=1\n";
     for (const char letter : layout)
       text += std::string(lines.at(letter)) + "\n";
     return verify(parse(text)).size();
   };
-  for (const char* layout : {"wr", "arwA", "arbAwB", "Srsw"})
+  for (const char* layout : {"wr", "arwA", "arbAwB", "Srsw", "c", "cwr"})
     EXPECT_EQ(faults(layout), 0) << layout;
-  for (const char* layout : {"rw", "rawA", "arAw", "arAbwB", "Arwa"})
+  for (const char* layout : {"rw", "rawA", "arAw", "arAbwB", "Arwa", "cr"})
     EXPECT_EQ(faults(layout), 1) << layout;
 }
 
@@ -367,8 +369,8 @@ TEST(VisaVerifier, NamesEachFault) {
       {"svm_scatter.4.1 (M1, 8) q.0 f.4", "must start at a multiple of 32"},
       {"svm_atomic.add (M1, 8) q.0 u.0 %null.0 %null.0", "source 0 must not be %null"},
       {"svm_atomic.add (M1, 8) q.0 u.0 u.0 u.0", "source 1 must be %null"},
-      {".decl x v_type=G type=d num_elts=1\nmov (1) u(0,0)<1> x(0,0)<0;1,0>", "x is read, but"},
-      {".decl x v_type=T num_elts=1\noword_ld (1) x 0:ud u.0", "T6 is read, but"},
+      {".decl x v_type=G type=d num_elts=1\nnot (1) u(0,0)<1> x(0,0)<0;1,0>", "x is used, but"},
+      {".decl x v_type=T num_elts=1\noword_ld (1) x 0:ud u.0", "T6 is used, but"},
       {".decl x v_type=G type=d num_elts=0", "x has no elements"},
       {".decl x v_type=G type=d num_elts=1 alias=<u, 64>", "starts at byte 64 of u"},
       {".decl x v_type=G type=d num_elts=1 alias=<u, 2>", "not aligned"},

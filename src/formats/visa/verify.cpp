@@ -162,7 +162,7 @@ private:
       const int32_t end = input.offset + static_cast<int32_t>(input.size);
       if (variable.alias || input.id < first_id(input.table))
         fault("input {} is {}", name, variable.alias ? "an alias" : "predefined");
-      else if (!defined_from_.try_emplace({input.table, input.id}, 0).second)
+      else if (!writes_[{input.table, input.id}].ends.insert(0).second)
         fault("{} is an input twice", name);
       if (input.size != variable.bytes())
         fault("input {} has the size {}, but its variable has {} bytes", name, input.size,
@@ -244,6 +244,11 @@ private:
 
   using Key = std::pair<Table, uint32_t>;
 
+  struct Writes {
+    std::set<size_t> ends;          // The position after each; 0 for an input.
+    std::optional<Key> copied_from; // A variable that had no value.
+  };
+
   Key key_of(Table table, uint32_t id) const {
     return {table, table == Table::General ? root_of(id).id : id};
   }
@@ -279,7 +284,7 @@ private:
   void note_writes() {
     for (size_t index = 0; index < at_->operands.size(); ++index)
       if (const auto key = variable_in(at_->operands[index]); key && defines(index))
-        defined_from_.try_emplace(*key, position() + 1);
+        writes_[*key].ends.insert(position() + 1);
   }
 
   // Only a branch back, or a subroutine, lets a later instruction run before an earlier one.
@@ -310,11 +315,23 @@ private:
     const auto [table, id] = key;
     if (id < first_id(table) || id - first_id(table) >= routine_.rows(table).size())
       return;
-    if (const auto found = defined_from_.find(key);
-        found != defined_from_.end() && found->second <= horizons_[position()])
+    Writes& writes = writes_[key];
+    if (!writes.ends.empty() && *writes.ends.begin() <= horizons_[position()])
       return;
-    fault("{} is read, but is no input and cannot have been written", names_.of(table, id));
-    defined_from_[key] = 0;
+    const Key origin = writes.copied_from.value_or(key);
+    // Intel's compiler copies undefined values to fill in parts of them, so a copy is no use yet.
+    const auto* copy =
+        at_->opcode == Opcode::Mov ? std::get_if<General>(&at_->operands[0]) : nullptr;
+    if (copy != nullptr && table == Table::General &&
+        root_of(copy->variable).id >= first_id(table)) {
+      Writes& of_copy = writes_[key_of(table, copy->variable)];
+      of_copy.ends.erase(position() + 1);
+      of_copy.copied_from = origin;
+      return;
+    }
+    fault("the value of {} is used, but it is no input and cannot have been written",
+          names_.of(origin.first, origin.second));
+    writes.ends.insert(0);
   }
 
   // Instructions
@@ -375,12 +392,12 @@ private:
     }
   }
 
-  void check_type(Type type) {
+  void check_type(Type type, bool is_immediate = false) {
     const OpcodeInfo& opcode = info(at_->opcode);
     if (opcode.domain != Domain::Any && is_float(type) != (opcode.domain == Domain::Float))
       fault("{} has the type {}, but {} takes {}", slot_->role, name_of(type), opcode.mnemonic,
             opcode.domain == Domain::Float ? "floats" : "integers");
-    else if (opcode.family == Family::Svm && size_of(type) != 8)
+    else if (opcode.family == Family::Svm && size_of(type) != 8 && !is_immediate)
       fault("the address has the type {}, but needs 64 bits", name_of(type));
   }
 
@@ -437,7 +454,7 @@ private:
   }
 
   void check(const Immediate& operand) {
-    check_type(operand.type);
+    check_type(operand.type, true);
     const uint32_t bits = 8 * size_of(operand.type);
     if (operand.type == Type::Bool)
       fault("an immediate cannot have the type bool");
@@ -509,9 +526,9 @@ private:
   const std::set<std::string>& functions_;
   std::vector<std::string>& faults_;
   const int32_t simd_;
-  std::vector<Root> roots_;            // What each general variable is a part of, or itself.
-  std::map<Key, size_t> defined_from_; // The position after its first write; 0 for an input.
-  std::vector<size_t> horizons_;       // For each position, the end of what may run before it.
+  std::vector<Root> roots_; // What each general variable is a part of, or itself.
+  std::map<Key, Writes> writes_;
+  std::vector<size_t> horizons_; // For each position, the end of what may run before it.
   const Instruction* at_ = nullptr;
   const OperandInfo* slot_ = nullptr;
 };
