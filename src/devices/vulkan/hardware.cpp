@@ -223,6 +223,8 @@ void Hardware::read_properties() {
   // Vulkan promises none of these.
   if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
     shader_features |= feature::fused_fma | feature::exact_doubles | feature::accurate_estimates;
+  if (driver == VK_DRIVER_ID_MESA_LLVMPIPE)
+    shader_features |= feature::unmasked_loads;
   if (driver == VK_DRIVER_ID_MESA_LLVMPIPE && !is_old_lavapipe())
     shader_features |= feature::fused_fma | feature::exact_doubles;
 
