@@ -91,13 +91,12 @@ def set_shape(
     import numpy as np
     from pyopencl.array import Array
 
-    buffer: Any = memory
+    buffer = _buffer_of(memory)
     if isinstance(memory, Array):
-        if memory.offset != 0 or not memory.flags.forc or memory.base_data is None:
-            raise ValueError("the array must be contiguous, not empty, and at its buffer's start")
-        if shape is None:
+        if shape is None and dtype is None:
             shape = memory.shape if memory.flags.c_contiguous else memory.shape[::-1]
-        buffer, dtype = memory.base_data, memory.dtype if dtype is None else dtype
+        if dtype is None:
+            dtype = memory.dtype
     if dtype is None and shape is not None:
         raise TypeError("a buffer's shape needs a dtype")
 
@@ -123,9 +122,7 @@ def bind(program: cl.Program, name: str, memory: Array | cl.MemoryObjectHolder |
     """Binds a buffer to the program's `extern global` variable `name`. None unbinds it."""
     import ctypes
 
-    from pyopencl.array import Array
-
-    buffer: Any = memory.data if isinstance(memory, Array) else memory
+    buffer = None if memory is None else _buffer_of(memory)
     if buffer is not None and buffer.context != program.context:
         raise Error(f"the buffer for '{name}' belongs to another context")
     _call(
@@ -139,6 +136,22 @@ def bind(program: cl.Program, name: str, memory: Array | cl.MemoryObjectHolder |
             _CL_INVALID_MEM_OBJECT: "only a buffer can be bound",
         },
     )
+    # OpenCL's own reference would not keep a memory pool from handing the buffer out again.
+    vars(program).setdefault("_tenon_allocations", {})[name] = buffer
+
+
+def _buffer_of(memory: Array | cl.MemoryObjectHolder) -> Any:
+    import pyopencl as cl
+    from pyopencl.array import Array
+
+    buffer: Any = memory
+    if isinstance(memory, Array):
+        if memory.offset != 0 or not memory.flags.forc or memory.size == 0:
+            raise ValueError("the array must be contiguous, not empty, and at its buffer's start")
+        buffer = memory.base_data
+    if not isinstance(buffer, cl.MemoryObjectHolder):
+        raise TypeError(f"{type(buffer).__name__} is not an OpenCL buffer")
+    return buffer
 
 
 def _call(subject: Any, function: str, arguments: list[Any], causes: dict[int, str]) -> None:

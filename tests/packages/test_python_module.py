@@ -103,3 +103,22 @@ def test_named_allocations(module, device, to_device):
     module.bind(program, "table", None)
     with pytest.raises(device.cl.Error, match="INVALID_KERNEL_ARGS"):
         device.run(kernel, (1,), None, out)
+
+
+def test_a_bound_buffer_does_not_return_to_its_pool(module, device):
+    from pyopencl import array, tools
+
+    pool = tools.MemoryPool(tools.ImmediateAllocator(device.queue))
+    source = "extern global int gain; kernel void k(global int *out) { *out = gain; }"
+    program = device.program(source, "-cl-std=CL3.0")
+    module.bind(program, "gain", array.to_device(device.queue, np.int32([5]), pool))
+    array.to_device(device.queue, np.int32([6]), pool)
+    out = np.zeros(1, np.int32)
+    device.run(program.k, (1,), None, out)
+    assert out[0] == 5
+
+
+def test_text_finds_headers_in_the_working_folder(module, tmp_path, monkeypatch):
+    (tmp_path / "types.h").write_text("typedef struct { long a; char b; } Pair;")
+    monkeypatch.chdir(tmp_path)
+    assert module.dtype('#include "types.h"', "Pair").itemsize == 16
