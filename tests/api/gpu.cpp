@@ -27,6 +27,8 @@ struct Gpu : Api {
 TEST_F(Gpu, ExhaustedMemoryIsRefusedAndCanBeHadAgain) {
   if (info<std::string>(clGetDeviceInfo, device, CL_DEVICE_NAME).ends_with("(Vulkan)"))
     GTEST_SKIP() << "a Vulkan driver may go on in the host's memory";
+  if (info<std::string>(clGetDeviceInfo, device, CL_DEVICE_NAME).starts_with("vISA"))
+    GTEST_SKIP() << "the simulator's memory is the host's";
   const auto size = info<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   for (int round = 0; round < 2; ++round) {
     std::vector<cl_mem> buffers;

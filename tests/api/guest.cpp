@@ -158,16 +158,17 @@ TEST(Threads, DoNotInheritThePinningOfTheThreadThatStartsThem) {
 
 TEST_F(Guest, BothSidesOfAForkGoOn) {
   ASSERT_TRUE(builds_and_runs());
-  const bool is_cpu =
-      info<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
+  const bool needs_no_driver =
+      info<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU ||
+      info<std::string>(clGetDeviceInfo, device, CL_DEVICE_NAME).starts_with("vISA");
   cl_event gate = new_user_event();
   cl_event pending = nullptr;
   ASSERT_OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, &pending));
   const pid_t child = fork();
   if (child == 0)
     _exit(status_of(pending) < 0 &&
-                  (is_cpu ? builds_and_runs()
-                          : clCreateCommandQueue(context, device, 0, nullptr) == nullptr)
+                  (needs_no_driver ? builds_and_runs()
+                                   : clCreateCommandQueue(context, device, 0, nullptr) == nullptr)
               ? 0
               : 1);
   ASSERT_OK(clSetUserEventStatus(gate, CL_COMPLETE));

@@ -29,6 +29,7 @@ def variants(result):
     return re.findall(r"kernel 'k' \((.*)\): width \d+", result.told)
 
 
+@pytest.mark.cpu
 @pytest.mark.parametrize(
     ("level", "made"),
     [
@@ -51,6 +52,7 @@ def test_levels(host, level, made):
     assert result.data[63] % 2**32 == expected(launches)
 
 
+@pytest.mark.cpu
 def test_an_argument_that_keeps_changing_is_let_go(host):
     launches = [[64, 16, 2, seed] for seed in range(50)]
     result = host(source=SOURCE, launches=launches, TENON_SPECIALIZE="eager")
@@ -58,6 +60,7 @@ def test_an_argument_that_keeps_changing_is_let_go(host):
     assert result.data[63] % 2**32 == expected(launches)
 
 
+@pytest.mark.cpu
 def test_variants_are_bounded(host):
     launches = [[group, group, 1, 1] for group in range(1, 41)]
     result = host(source=SOURCE, launches=launches, TENON_SPECIALIZE="eager")
@@ -65,12 +68,14 @@ def test_variants_are_bounded(host):
     assert result.data[0] % 2**32 == expected(launches)
 
 
+@pytest.mark.cpu
 def test_a_hot_kernel_is_specialised_in_the_background(host):
     launches = [[64, 16, 1_000_000, 1]]
     hot = host(source=SOURCE, launches=launches, until_told="group 16", TENON_SPECIALIZE=1)
     assert variants(hot)[1:] == ["small ids, no alias, group 16x1x1, rounds=1000000, seed=1"]
 
 
+@pytest.mark.cpu
 def test_a_hot_draft_is_replaced_even_past_the_limit(host):
     launches = [[group, group, 1_000_000, 1] for group in range(5, 14)]
     hot = host(
@@ -80,6 +85,7 @@ def test_a_hot_draft_is_replaced_even_past_the_limit(host):
     assert len(variants(hot)) == 1 + 8 + 1
 
 
+@pytest.mark.cpu
 def test_overlapping_buffers_are_noticed(device):
     kernel = device.kernel("""
         kernel void k(global int *a, global int *b) {

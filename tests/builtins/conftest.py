@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from expressions import REALS, TYPES
+from expressions import OPTIONAL_TYPES, REALS, TYPES, require
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +17,8 @@ def rng():
 
 
 def if_supported(device, name):
-    if name == "half" and "cl_khr_fp16" not in device.device.extensions:
-        pytest.skip("the device has no cl_khr_fp16")
+    if name in OPTIONAL_TYPES:
+        require(device, OPTIONAL_TYPES[name])
     return name
 
 

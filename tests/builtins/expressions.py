@@ -1,6 +1,7 @@
 """Evaluates OpenCL C expressions on arrays, many to a kernel so that the tests stay quick."""
 
 import numpy as np
+import pytest
 
 INTEGERS = {
     "char": np.int8,
@@ -14,6 +15,7 @@ INTEGERS = {
 }
 REALS = {"half": np.float16, "float": np.float32, "double": np.float64}
 TYPES = INTEGERS | REALS
+OPTIONAL_TYPES = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
 NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 
 # Every array's length is a multiple of every vector's.
@@ -32,9 +34,19 @@ def padded(array):
     return np.resize(array, -(-len(array) // ALL_LANES) * ALL_LANES)
 
 
+def require(device, name):
+    """Skips the test unless the device has the extension, or the feature of OpenCL C."""
+    features = [feature.name for feature in device.device.opencl_c_features]
+    if name not in device.device.extensions.split() + features:
+        pytest.skip(f"the device has no {name}")
+
+
+def has_type(device, name):
+    return name not in OPTIONAL_TYPES or OPTIONAL_TYPES[name] in device.device.extensions.split()
+
+
 def preamble(device):
-    has_half = "cl_khr_fp16" in device.device.extensions
-    return "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" * has_half
+    return "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" * has_type(device, "half")
 
 
 def evaluate(device, inputs, expressions, lanes=1, options="", per_kernel=16):

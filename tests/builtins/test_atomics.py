@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from expressions import TYPES, random_bits
+from expressions import TYPES, random_bits, require
 
 WORDS = ["int", "uint", "long", "ulong"]
 ITEMS, GROUP = 4800, 48
@@ -31,8 +31,16 @@ CALLS = {
 }
 
 
+def require_atomics(device, name):
+    if name == "half":
+        require(device, "__opencl_c_ext_fp16_global_atomic_load_store")
+    elif name in ("long", "ulong", "double"):
+        require(device, "cl_khr_int64_extended_atomics")
+
+
 def check_updates(device, name, style, operations, values):
     """Each operation on global cells that all groups share, and on a local cell of each group."""
+    require_atomics(device, name)
     standard, atomic, call = CALLS[style]
     count, cells = len(operations), 600
     updates = "".join(
@@ -84,6 +92,7 @@ def assert_is_chain(seen, last, expected):
 
 @pytest.mark.parametrize("name", WORDS)
 def test_old_values_under_contention(device, name):
+    require_atomics(device, name)
     source = f"""kernel void k(volatile global {name}* cells, global {name}* seen) {{
       {name} i = get_global_id(0), old;
       seen[4 * i] = atom_inc(cells);
@@ -113,6 +122,7 @@ def test_float_exchange(device):
 @pytest.mark.parametrize("name", ["int", "ulong", "float", "double"])
 @pytest.mark.parametrize("order", ["memory_order_acquire", "orders[i % 5]"])
 def test_c11_loads_stores_and_exchanges(device, name, order):
+    require_atomics(device, name)
     source = f"""constant memory_order orders[] = {{memory_order_relaxed, memory_order_acquire,
         memory_order_release, memory_order_acq_rel, memory_order_seq_cst}};
     kernel void k(global atomic_{name}* cells, global {name}* seen) {{
@@ -139,6 +149,7 @@ def test_c11_loads_stores_and_exchanges(device, name, order):
 
 @pytest.mark.parametrize("real", ["half"], indirect=True)
 def test_half_exchanges_spare_their_neighbours(device, real):
+    require_atomics(device, real)
     source = """kernel void k(global atomic_half* cells, global half* seen) {
       const int i = get_global_id(0);
       seen[i] = atomic_exchange(cells + 1, (half)(i + 1));

@@ -6,6 +6,7 @@ from expressions import (
     REALS,
     TYPES,
     check_exactly,
+    has_type,
     integer_edges,
     padded,
     random_bits,
@@ -69,7 +70,7 @@ def sample(rng, name):
 
 
 def conversions_of(device, x, lanes, roundings):
-    targets = [name for name in TYPES if name != "half" or "fp16" in device.device.extensions]
+    targets = [name for name in TYPES if has_type(device, name)]
     return {
         f"convert_{vector(name, lanes)}{saturation}{rounding}(x)": converted(
             x, name, saturation, rounding
@@ -120,15 +121,15 @@ def test_vload_half_reads_every_half(device, form, lanes):
 
 
 @pytest.mark.parametrize(("form", "lanes"), HALF_FORMS[:3])
-@pytest.mark.parametrize("name", ["float", "double"])
-def test_vstore_half_rounds_as_asked(device, name, form, lanes, rng):
-    x = sample(rng, name)
+@pytest.mark.parametrize("real", ["float", "double"], indirect=True)
+def test_vstore_half_rounds_as_asked(device, real, form, lanes, rng):
+    x = sample(rng, real)
     value = "x[i]" if lanes == 1 else f"vload{lanes}(i, x)"
     stores = "".join(
         f"{vector('vstore' + form, lanes)}{rounding}({value}, i, out + {2 * len(x) * row});"
         for row, rounding in enumerate(TO_INTEGRAL)
     )
-    source = f"""kernel void k(global const {name}* x, global half* out) {{
+    source = f"""kernel void k(global const {real}* x, global half* out) {{
                    size_t i = get_global_id(0); {stores} }}"""
     out = np.full((len(TO_INTEGRAL), 2 * len(x)), 7, np.float16)
     device.run(source, (len(x) // lanes,), None, x, out)

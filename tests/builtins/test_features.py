@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 import pytest
 
-from expressions import check_exactly, random_bits, random_integers
+from expressions import check_exactly, has_type, random_bits, random_integers
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,8 @@ from expressions import check_exactly, random_bits, random_integers
 def test_capabilities(device, query, expected):
     if query in (0x1063, 0x1064) and device.device.name.endswith("(Vulkan)"):
         expected &= ~0x40  # Vulkan has no scope for all devices.
+    if query in (0x4232, 0x4233) and device.device.name.startswith("vISA"):
+        expected = 0  # Its atomics have 32 bits.
     bits = ctypes.c_uint64(2**63)
     status = ctypes.CDLL("libOpenCL.so.1").clGetDeviceInfo(
         ctypes.c_void_p(device.device.int_ptr), query, ctypes.c_size_t(8), ctypes.byref(bits), None
@@ -39,8 +41,10 @@ def test_half_operators_round_every_step(device, real, rng):
         "x * y / y": x * y / y,
         "x < y ? -x : y": np.where(x < y, -x, y),
         "(half)n": n.astype(np.float16),
-        "(half)d": d.astype(np.float16),
-        "(double)x": x.astype(np.float64),
         "(long)y": y.astype(np.int64),
     }
-    check_exactly(device, {"x": x, "y": y, "n": n, "d": d}, cases)
+    inputs = {"x": x, "y": y, "n": n}
+    if has_type(device, "double"):
+        inputs["d"] = d
+        cases |= {"(half)d": d.astype(np.float16), "(double)x": x.astype(np.float64)}
+    check_exactly(device, inputs, cases)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from expressions import NAMES, REALS, TYPES, preamble, random_bits
+from expressions import NAMES, REALS, TYPES, preamble, random_bits, require
 
 GROUP = (5, 5, 3)
 ITEMS = 75
@@ -21,11 +21,6 @@ OPERATIONS = {
     "logical_or": np.logical_or,
     "logical_xor": np.logical_xor,
 }
-
-
-def require(device, extension):
-    if extension not in device.device.extensions.split():
-        pytest.skip(f"the device has no {extension}")
 
 
 def evaluate(device, x, expressions, active=None, group=GROUP):

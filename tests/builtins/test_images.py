@@ -435,7 +435,9 @@ def launch(body, **variables):
     )
 
 
-def test_specialised_read_is_plain_code():
+def test_specialised_read_is_plain_code(device):
+    if device.device.name.startswith("vISA"):
+        pytest.skip("the device has only generic variants")
     body = "write_imagef(out, (int2)(x, y), read_imagef(in, edge, (float2)(x + 1.0f, y + 0.5f)));"
     result = launch(body, TENON_DUMP="1", TENON_SPECIALIZE="0", TENON_CACHE="0")
     assert result.returncode == 0, result.stderr

@@ -50,7 +50,7 @@ def test_ulp_limits_and_edge_cases(device, real, rng):
     check_limits(device, functions, real, sample_inputs(rng, real, 24000))
 
 
-@pytest.mark.parametrize("real", ["float", "double"])
+@pytest.mark.parametrize("real", ["float", "double"], indirect=True)
 def test_angles_closest_to_quarter_turns(device, real):
     """Reducing these cancels the most digits. They reach past the end of the quick reduction."""
     turns = np.arange(1, 700_000) * (PI / 2)
@@ -173,7 +173,7 @@ def test_fma_rounds_once(device, real, rng):
     check_exactly(device, {"a": a, "b": b, "c": c}, {"fma(a, b, c)": expected})
 
 
-@pytest.mark.parametrize("real", ["float", "double"])
+@pytest.mark.parametrize("real", ["float", "double"], indirect=True)
 def test_results_that_programs_count_on(device, real):
     """More than the specification asks: these are often converted to integers or compared."""
     n = padded(np.arange(11)).astype(REALS[real])

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 def test_clinfo_gets_an_answer_to_every_query():
     result = subprocess.run(["clinfo"], capture_output=True, text=True, timeout=120, check=True)
     assert re.search(r"Platform Name +Tenon", result.stdout)
-    assert re.search(r"Device Type +CPU", result.stdout)
+    assert re.search(r"Device Type +[CG]PU", result.stdout)
     # clinfo builds a kernel for this line, and marks each failed query with "error -N".
     assert re.search(r"Preferred work group size multiple \(kernel\) +\d+", result.stdout)
     assert not re.findall(r".*error -?\d+.*", result.stdout + result.stderr)
@@ -32,7 +32,8 @@ def test_pyopencl_reductions_and_scans(rig):
     from pyopencl import array
 
     x = np.random.default_rng(2).integers(-1000, 1000, 250_007, dtype=np.int32)
-    on_x, real = array.to_device(rig.queue, x), array.to_device(rig.queue, x.astype(np.float64))
+    wide = np.float64 if rig.device.double_fp_config else np.int64
+    on_x, real = array.to_device(rig.queue, x), array.to_device(rig.queue, x.astype(wide))
     assert array.sum(on_x).get() == x.sum()
     assert array.max(on_x).get() == x.max()
     assert array.dot(real, real).get() == np.dot(x.astype(np.int64), x)
