@@ -23,8 +23,6 @@ runtime::DeviceInfo describe(const formats::VisaTarget& target) {
   constexpr cl_device_fp_config basic =
       CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
   constexpr cl_device_fp_config ieee = basic | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
-  // The architecture that has doubles is also the one with exact division and square roots.
-  const bool is_complete = has_64_bit_arithmetic(target);
   const uint64_t memory = std::min(
       {runtime::usable_memory(), runtime::environment().most_global_bytes, most_global_bytes});
   formats::Features features = language_features(target);
@@ -44,8 +42,8 @@ runtime::DeviceInfo describe(const formats::VisaTarget& target) {
       // A surface starts at its argument, so it would hide what lies before a pointer.
       .svm = target.uses_binding_table ? 0U : CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
       .half_config = basic,
-      .float_config = ieee | (is_complete ? CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT : 0),
-      .double_config = is_complete ? ieee : 0,
+      .float_config = ieee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+      .double_config = has_64_bit_arithmetic(target) ? ieee : 0,
       .features = std::move(features),
   };
 }
