@@ -83,10 +83,17 @@ def test_what_it_misprints_still_reaches_the_gen_code(assemble):
             assert code(without([pair], text)) != whole, pair
 
 
-def test_the_comparison_sees_a_difference():
-    text = (PROGRAMS / "skl.visaasm").read_text().replace('"helper"', '"helper"\nhelper:')
-    text = text.replace('"main"', '"main"\nmain:')
-    for change in [("0x4c0", "0x4c1"), ("(!other)", "(!p)"), ("(first, second", "(second, first")]:
+def test_the_comparison_sees_a_difference(assemble):
+    text = visa_oracle.disassemble(assemble((PROGRAMS / "skl.visaasm").read_text()))
+    for change in [
+        ("0x4c0", "0x4c1"),
+        ("0xffff:uw", "0x7fff:uw"),
+        ("(!other)", "(!p)"),
+        ("(first, second", "(second, first"),
+        ("16) joined", "16) again"),
+        ("SLMSize=4", "SLMSize=8"),
+        ("alias=<w, 32>", "alias=<w, 64>"),
+    ]:
         with pytest.raises(AssertionError, match="GenX_IR has"):
             visa_oracle.assert_same_text(text, without([change], text))
 

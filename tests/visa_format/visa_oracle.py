@@ -20,7 +20,6 @@ import pytest
 TENON = (
     Path(os.environ.get("TENON_BUILD", Path(__file__).parents[2] / "build")).absolute() / "tenon"
 )
-BRANCHES = {"jmp", "goto", "call", "switchjmp"}
 NARROW_BITS = {"b": 8, "ub": 8, "w": 16, "uw": 16, "hf": 16, "bf": 16}
 
 
@@ -100,56 +99,59 @@ def disassemble(path):
         return text.read_text()
 
 
-def tokens_of(line):
-    tokens = re.findall(r'"(?:\\.|[^"\\])*"|//.*|[%\w$@?]+|\S', line)
-    return [token for token in tokens if not token.startswith("//")]
+def plain_line(line):
+    if '"' in line:
+        return re.match(r'(?:"(?:\\.|[^"\\])*"|(?!//).)*', line)[0].strip()
+    words = line.partition("//")[0].split()
+    return ("" if words and words[0].startswith("vme_") else " ").join(words)
 
 
-def normalise_routine(lines):
+def renamed(text, names):
+    return re.sub(r"[%\w$@?]+", lambda word: names.get(word[0], word[0]), text)
+
+
+def normalise_routine(text):
     """Numbers the labels, addresses and predicates, which Intel's printer renames."""
-    labels, variables, counts = {}, {}, {"A": 0, "P": 1}
-    for words in lines:
-        if words[-1] == ":":
-            labels[words[0]] = f"L{len(labels)}"
-        elif words[:2] == [".", "decl"] and words[5] in counts:
-            variables[words[2]] = f"{words[5]}{counts[words[5]]}"
-            counts[words[5]] += 1
+    names = re.findall(r"\n(\S+):(?=\n)", text)
+    labels = {name: f"L{index}" for index, name in enumerate(names)}
+    text = re.sub(
+        r"(\n(?:\(\S+\) )?(?:jmp|goto|call|switchjmp) \(.*?\)|\n\.function|\n(?=\S+:\n))(.*)",
+        lambda line: line[1] + renamed(line[2], labels),
+        text,
+    )
+    variables = {
+        name: f"{kind}{number}"
+        for kind, first in (("A", 0), ("P", 1))
+        for number, name in enumerate(re.findall(rf"\.decl (\S+) v_type={kind} ", text), first)
+        if name != f"{kind}{number}"
+    }
+    if variables:
+        text = renamed(text, variables)
+    text = re.sub(
+        r"0x(\w+):(u?b|u?w|hf|bf)\b",
+        lambda number: f"{int(number[1], 16) % 2 ** NARROW_BITS[number[2]]:#x}:{number[2]}",
+        text,
+    )
+    text = re.sub(r" (0x\w+)(?= )", lambda number: f" {int(number[1], 16)}", text)
 
-    attributes, others = {"Target": '= "3d"'}, []  # Intel's reader adds that default.
-    for words in lines:
-        if words[:2] == [".", "kernel_attr"]:
-            attributes[words[2]] = " ".join(words[3:])
-            continue
-        if words[:2] == [".", "function"]:
-            words = [".function", labels[words[2].strip('"')]]
-        elif words[-1] == ":":
-            words = [labels[words[0]], ":"]
-        else:
-            mnemonic = words.index(")") + 1 if words[0] == "(" else 0
-            if words[mnemonic] in BRANCHES:
-                start = words.index(")", mnemonic)
-                words = words[:start] + [labels.get(word, word) for word in words[start:]]
-            words = [variables.get(word, word) for word in words]
-        for index, word in enumerate(words):
-            if re.fullmatch(r"0x[0-9a-f]+", word):
-                kind = words[index + 2] if words[index + 1 : index + 2] == [":"] else ""
-                words[index] = str(int(word, 16) % 2 ** NARROW_BITS.get(kind, 64))
-        others.append(" ".join(words).removesuffix(" ."))
+    attribute = r"\n\.kernel_attr (\w+)(.*)"
+    attributes = {"Target": '="3d"'} | dict(re.findall(attribute, text))  # Intel's default.
     attributes.pop("OutputAsmPath", None)
-    return [f".kernel_attr {name} {value}" for name, value in sorted(attributes.items())] + others
+    lines = re.sub(attribute, "", text).replace("fence_local.\n", "fence_local\n").splitlines()
+    return [f".kernel_attr {name}{value}" for name, value in sorted(attributes.items())] + lines
 
 
 def normalise(text):
     """Each routine's lines by its name, without what two printers may write differently."""
-    routines, version = {}, None
-    for words in filter(None, map(tokens_of, text.splitlines())):
-        if words[:2] == [".", "version"]:
-            version = words
-        elif words[:2] in ([".", "kernel"], [".", "global_function"]):
-            lines = routines[f"{words[1]} {words[2]}"] = [version]
-        elif words[:2] != [".", "funcdecl"]:
-            lines.append(words)
-    return {name: normalise_routine(lines) for name, lines in routines.items()}
+    routines, version = {}, ""
+    for line in filter(None, map(plain_line, text.splitlines())):
+        if line.startswith(".version"):
+            version = line
+        elif line.startswith((".kernel ", ".global_function ")):
+            lines = routines[line] = [version]
+        elif not line.startswith(".funcdecl"):
+            lines.append(line)
+    return {name: normalise_routine("\n".join(lines) + "\n") for name, lines in routines.items()}
 
 
 def assert_same_text(theirs, ours):

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <unordered_map>
 
 #include "formats/visa/encoding.h"
