@@ -5,9 +5,9 @@
 
 namespace tenon::compiler {
 
-// Those on private memory become plain accesses. Any other read-modify-write that is not native
-// becomes a loop round a cmpxchg of integers of its width, which OpenCL makes 32 or 64 bits.
-// Generic pointers must have been resolved.
+// Those on private memory become plain accesses. Those on fewer than 32 bits, and
+// read-modify-writes that are not native, become loops round a cmpxchg of 32-bit or 64-bit
+// integers. Generic pointers must have been resolved.
 void expand_atomics(llvm::Function& function,
                     llvm::function_ref<bool(const llvm::AtomicRMWInst&)> is_native);
 

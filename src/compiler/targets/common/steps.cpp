@@ -161,4 +161,10 @@ Use* pointer_of(Instruction& access) {
   return &access.getOperandUse(isa<StoreInst>(access) ? 1 : 0);
 }
 
+Type* accessed_type(Instruction& access) {
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(access))
+    return access.getOperand(1)->getType();
+  return getLoadStoreType(&access);
+}
+
 } // namespace tenon::compiler

@@ -45,5 +45,6 @@ void expand_constant_expressions(llvm::Function& function);
 
 // The pointer of a load, a store or an atomic operation; null for other instructions.
 llvm::Use* pointer_of(llvm::Instruction& access);
+llvm::Type* accessed_type(llvm::Instruction& access);
 
 } // namespace tenon::compiler

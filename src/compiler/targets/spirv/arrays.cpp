@@ -30,12 +30,6 @@ bool is_offset(const Value* value) {
          is_contained({Space::Private, Space::Local}, space_of(*value));
 }
 
-Type* accessed_type(Instruction& access) {
-  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(access))
-    return access.getOperand(1)->getType();
-  return getLoadStoreType(&access);
-}
-
 uint64_t bytes_in(Type* type) {
   return type->getPrimitiveSizeInBits() / 8;
 }

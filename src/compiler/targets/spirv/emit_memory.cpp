@@ -263,11 +263,7 @@ Id Emitter::semantics(bool acquires, bool releases, bool includes_global) {
 }
 
 Id Emitter::emit_atomic(Instruction& access) {
-  Type* value_type = isa<LoadInst>(access)
-                         ? access.getType()
-                         : access.getOperand(isa<StoreInst>(access) ? 0 : 1)->getType();
-  if (value_type->getScalarSizeInBits() < 32)
-    return refuse("do atomic operations on fewer than 32 bits");
+  Type* value_type = accessed_type(access);
   if (value_type->isIntegerTy(64)) {
     need(feature::int64_atomics, "64-bit atomic operations");
     writer_.require(Capability::Int64Atomics);

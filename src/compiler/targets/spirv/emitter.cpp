@@ -312,7 +312,13 @@ Id Emitter::emit_conversion(CastInst& conversion) {
   const std::optional<Op> op = plain_opcode(opcode);
   if (!op)
     return refuse("convert this pointer");
-  return type == type_of(from) ? operand(0) : add(*op, type, {operand(0)});
+  if (type == type_of(from))
+    return operand(0);
+  const Id result = add(*op, type, {operand(0)});
+  // Mesa would take a conversion to a real and back for none at all.
+  if (opcode != Instruction::BitCast && (from->isFloatingPointTy() || to->isFloatingPointTy()))
+    writer_.decorate({result, spv::Decoration::NoContraction});
+  return result;
 }
 
 Id Emitter::emit_comparison(CmpInst& comparison) {

@@ -114,6 +114,11 @@ std::optional<std::pair<GLSLstd450, unsigned>> glsl_instruction(Intrinsic::ID id
 }
 
 bool has_instruction(const IntrinsicInst& call) {
+  // Mesa's versions of these are wrong for some doubles.
+  if (call.getType()->isDoubleTy() &&
+      is_contained({Intrinsic::floor, Intrinsic::ceil, Intrinsic::trunc, Intrinsic::roundeven},
+                   call.getIntrinsicID()))
+    return false;
   const bool counts_bits =
       is_contained({Intrinsic::ctpop, Intrinsic::ctlz, Intrinsic::cttz, Intrinsic::bitreverse},
                    call.getIntrinsicID());

@@ -71,7 +71,7 @@ void use_integers(Instruction& access) {
   IRBuilder<> b(&access);
   const bool is_load = isa<LoadInst>(access);
   Use* operand = is_load ? nullptr : &access.getOperandUse(isa<StoreInst>(access) ? 0 : 1);
-  Type* type = is_load ? access.getType() : operand->get()->getType();
+  Type* type = accessed_type(access);
   if (!type->isFloatingPointTy())
     return;
   Type* bits = b.getIntNTy(type->getScalarSizeInBits());

@@ -262,6 +262,11 @@ void choose_approximations(Module& module, Features features) {
 }
 
 void finish_math(Function& function, Features features, function_ref<Value*(IRBuilder<>&)> zero) {
+  const auto hidden = [&](IRBuilder<>& b, Value* value) {
+    Type* bits = b.getIntNTy(value->getType()->getScalarSizeInBits());
+    Value* mask = b.CreateZExtOrTrunc(zero(b), bits);
+    return b.CreateBitCast(b.CreateXor(b.CreateBitCast(value, bits), mask), value->getType());
+  };
   for (Instruction* operation : all_of_kind<Instruction>(function)) {
     IRBuilder<> b(operation);
     Value* x = nullptr;
@@ -269,8 +274,7 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
     if (is_contained({Operation::Glsl, Operation::Core}, operation_called_by(*operation))) {
       Use& last = *std::prev(cast<CallInst>(operation)->arg_end());
       if (isa<Constant>(last))
-        last = b.CreateBitCast(b.CreateOr(zero(b), b.CreateBitCast(last, b.getInt32Ty())),
-                               b.getFloatTy());
+        last = hidden(b, last);
     } else if (match(operation, m_FDiv(m_Value(x), m_Value(y))) ||
                match(operation, m_Sqrt(m_Value(x)))) {
       Type* type = x->getType()->isHalfTy() ? b.getFloatTy() : x->getType();
@@ -280,6 +284,14 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
       operation->replaceAllUsesWith(b.CreateFPTrunc(result, operation->getType()));
       operation->eraseFromParent();
     }
+  }
+  // NVIDIA's driver takes a conversion to half and back for none at all.
+  for (FPTruncInst* conversion : all_of_kind<FPTruncInst>(function)) {
+    if (!conversion->getType()->isHalfTy())
+      continue;
+    IRBuilder<> b(conversion);
+    conversion->replaceAllUsesWith(hidden(b, b.Insert(conversion->clone())));
+    conversion->eraseFromParent();
   }
 }
 

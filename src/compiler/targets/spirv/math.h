@@ -13,8 +13,8 @@ void replace_math_calls(llvm::Function& function, Features features);
 // variant.
 void choose_approximations(llvm::Module& module, Features features);
 
-// After scalarising. Refines the other divisions and roots, and hides the estimates' constant
-// operands from the driver behind `zero`, an i32 that it cannot see through.
+// After scalarising. Refines the other divisions and roots, and hides from the driver what it
+// must not fold behind `zero`, an i32 that it cannot see through.
 void finish_math(llvm::Function& function, Features features,
                  llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&)> zero);
 
