@@ -1,0 +1,172 @@
+"""What a Vulkan shader has no direct way to do. These hold for any device, and
+test_shaders_on_lavapipe.py runs them on one with few features and on one with many.
+"""
+
+import random
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+CL3 = "-cl-std=CL3.0"
+WORD = (1 << 32) - 1
+
+
+def random_graph(dice, size):
+    """For each block, the bit that it tests and the blocks that it goes to. The last one ends."""
+    near = lambda block: min(size, max(0, block + dice.choice((-5, -2, 0, 1, 1, 1, 2, 3, 7))))  # noqa: E731
+    return [(dice.randrange(8, 24), near(block), near(block)) for block in range(size)]
+
+
+def walk(graph, h, fuel=60):
+    block, other = 0, 1
+    while block < len(graph) and (fuel := fuel - 1):
+        bit, *ways = graph[block]
+        h = (h * 2654435761 + block + other) & WORD
+        other = h >> 7 if block % 3 == 0 else other
+        block = ways[0] if h >> bit & 1 else ways[1]
+    return h ^ other
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_control_flow(device, seed):
+    dice = random.Random(seed)
+    graphs = [random_graph(dice, size) for size in (3, 5, 8, 12, 20)]
+    source = ""
+    for number, graph in enumerate(graphs):
+        source += f"uint f{number}(uint h) {{ uint other = 1, fuel = 60;\n"
+        for block, (bit, taken, otherwise) in enumerate(graph):
+            source += f"""b{block}: if (!--fuel) goto b{len(graph)};
+                h = h * 2654435761u + {block} + other; {"other = h >> 7;" * (block % 3 == 0)}
+                if (h >> {bit} & 1) goto b{taken}; else goto b{otherwise};\n"""
+        source += f"b{len(graph)}: return h ^ other; }}\n"
+    calls = "".join(f"out[{64 * n} + i] = f{n}(i);" for n in range(len(graphs)))
+    source += f"kernel void k(global uint* out) {{ uint i = get_global_id(0); {calls} }}"
+    out = np.zeros((len(graphs), 64), np.uint32)
+    device.run(source, (64,), None, out)
+    assert out.tolist() == [[walk(graph, i) for i in range(64)] for graph in graphs]
+
+
+def test_branches_that_nest_deeply(device):
+    ladder = "".join(f"if (a[{n}] == i) out[i + {n}] = {n}; else " for n in range(120))
+    source = f"""kernel void k(global const int* a, global int* out) {{
+        int i = get_global_id(0); {ladder} out[0] = -1; }}"""
+    out = np.zeros(240, np.int32)
+    device.run(source, (120,), None, np.arange(120, dtype=np.int32), out)
+    assert out[::2].tolist() == list(range(120))
+
+
+def test_a_lock_is_released_before_its_loop_is_left(device):
+    source = """kernel void k(volatile global int* lock, volatile global int* count) {
+        for (bool done = false; !done;)
+          if (atomic_cmpxchg(lock, 0, 1) == 0) {
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            *count += 1;
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            atomic_xchg(lock, 0);
+            done = true;
+          } }"""
+    count = np.zeros(1, np.int32)
+    device.run(source, (64,), (32,), np.zeros(1, np.int32), count)
+    assert count[0] == 64
+
+
+def test_local_memory_under_several_types(device):
+    source = """kernel void k(global uint* out, local uint* more, local uchar* bytes) {
+        local union { uint4 wide[4]; uint word[16]; uchar byte[64]; float real[16]; } u;
+        int i = get_local_id(0);
+        u.byte[i] = i;
+        bytes[i] = 2 * i;
+        if (i < 16) more[i] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i < 16) atomic_add(&u.word[i], 1);
+        atomic_add((out[0] == 1 ? u.word : more) + i % 16, bytes[63 - i]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        uint4 w = u.wide[i % 4];
+        out[1 + i] = w.x + w.w + as_uint(u.real[i / 4]) + ((local ushort*)more)[i % 16 * 2]; }"""
+    out = np.zeros(65, np.uint32)
+    device.run(source, (64,), (64,), out, cl.LocalMemory(64), cl.LocalMemory(64))
+    i = np.arange(64)
+    words = i.astype(np.uint8).view(np.uint32) + 1
+    more = (2 * (63 - i)).reshape(4, 16).sum(0)
+    assert (out[1:] == words[i % 4 * 4] + words[i % 4 * 4 + 3] + words[i // 4] + more[i % 16]).all()
+
+
+def test_pointers_that_are_kept_in_memory(device):
+    source = """
+        constant int low[] = {1, 2}, high[] = {30, 40};
+        constant int* constant tables[] = {low, high + 1};
+        kernel void k(global int* out) {
+          local int shared[8];
+          int i = get_global_id(0), own[2] = {0, 0};
+          int* places[] = {out + 8 + i, shared + i, own + 1, 0};
+          shared[i] = 0;
+          int* place = places[i % 4];
+          if (place) *place = *tables[i / 4];
+          out[i] = shared[i] * 100 + own[1] * 10000 + (to_local(place) != 0); }"""
+    out = np.zeros(16, np.int32)
+    device.run(device.kernel(source, CL3), (8,), (8,), out)
+    assert out.tolist() == [0, 101, 10000, 0, 0, 4001, 400000, 0, 1, 0, 0, 0, 40, 0, 0, 0]
+
+
+@pytest.mark.parametrize("count", [3, 50, 200])
+def test_struct_arguments_of_any_size(device, count):
+    source = f"""typedef struct {{ short first; int all[{count}]; }} Many;
+        kernel void k(char a, Many fixed, uchar b, Many indexed, global int* out) {{
+          int i = get_global_id(0);
+          out[i] = a + b + fixed.first + fixed.all[{count - 1}] + indexed.all[i]; }}"""
+    many = np.arange(7, 8 + count, dtype=np.int32)
+    out = np.zeros(count, np.int32)
+    device.run(source, (count,), None, np.int8(-3), many.tobytes(), np.uint8(200), many.tobytes(), out)
+    assert (out == 197 + 7 + many[-1] + many[1:]).all()
+
+
+def test_smaller_groups_meet_at_barriers(device):
+    source = """kernel void k(global int* out) {
+        local int count;
+        if (get_local_linear_id() == 0) count = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_inc(&count);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_linear_id()] = count * 100 + get_enqueued_local_size(1) * 10 + get_group_id(0); }"""
+    out = np.zeros((5, 11), np.int32)
+    device.run(device.kernel(source, CL3), (11, 5), (4, 3), out, offset=(2, 1))
+    counts = np.outer([3, 3, 3, 2, 2], [4] * 8 + [3] * 3)
+    assert (out == counts * 100 + 30 + np.arange(11) // 4).all()
+
+
+def test_more_groups_than_a_dispatch_takes(device):
+    out = np.zeros(70_000, np.uint32)
+    source = "kernel void k(global uint* out) { out[get_group_id(1)] = get_global_id(1); }"
+    device.run(source, (1, out.size), (1, 1), out)
+    assert (out == np.arange(out.size)).all()
+
+
+def test_a_load_that_no_work_item_makes_is_not_made(device):
+    source = """kernel void k(global int* out, global const int* none, int n) {
+        int i = get_global_id(0); out[i] = i > n ? none[get_group_id(0)] : 5; }"""
+    out = np.zeros(16, np.int32)
+    device.run(source, (16,), (8,), out, None, np.int32(100))
+    assert (out == 5).all()
+
+
+@pytest.mark.parametrize(("name", "ulps"), [("float", 3), ("double", 0)])
+def test_quotients_and_roots_over_the_whole_range(device, name, ulps):
+    if name == "double" and not device.device.double_fp_config:
+        pytest.skip("the device has no doubles")
+    info = np.finfo(np.float32 if name == "float" else np.float64)
+    dice = np.random.default_rng(1)
+    exponents = dice.integers(info.minexp, info.maxexp, (2, 8192))
+    exponents[1, :512] = info.maxexp - 1
+    x, y = np.ldexp(dice.uniform(1, 1.99, exponents.shape), exponents).astype(info.dtype)
+    x[-6:], y[-6:] = [0, -0.0, np.inf, 1, 1, np.nan], [2, 2, 2, 0, np.inf, 1]
+    with np.errstate(all="ignore"):
+        wanted = x / y, np.sqrt(x)
+    source = f"""kernel void k(global {name}* x, global {name}* y) {{
+        int i = get_global_id(0); y[i] = x[i] / y[i]; x[i] = sqrt(x[i]); }}"""
+    device.run(source, x.shape, None, x, y)
+    for got, want in zip((y, x), wanted, strict=True):
+        assert (np.isnan(got) == np.isnan(want)).all()
+        counts = (np.abs(want) >= 2 * info.tiny) | (np.arange(x.size) >= x.size - 6) & ~np.isnan(want)
+        bits = [each[counts].view(f"i{info.bits // 8}").astype(np.int64) for each in (got, want)]
+        assert np.abs(bits[0] - bits[1]).max() <= ulps

@@ -1,0 +1,49 @@
+"""Generated shaders give the right results on lavapipe, under the validation layer."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "vulkan"))
+import lavapipe
+
+pytestmark = pytest.mark.skipif(
+    not lavapipe.manifests(lavapipe.FOLDER),
+    reason="lavapipe 26 is not installed; Debian's 22 cuts long loops short, and does not fuse fma",
+)
+
+POOR = "explicit_layout,int64_atomics,float_atomic_add,exact_doubles,float16"
+
+
+def run(*command, **variables):
+    env = os.environ | lavapipe.settings() | variables
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=900)
+    assert result.returncode == 0, (result.stdout + result.stderr)[-6000:]
+    return result.stdout
+
+
+def test_the_mapping():
+    run(sys.executable, "-m", "pytest", Path(__file__).with_name("test_shader_mapping.py"))
+
+
+def test_the_mapping_with_few_features(repository):
+    files = [Path(__file__).with_name("test_shader_mapping.py"), "tests/compiler/test_printf.py"]
+    command = [sys.executable, "-m", "pytest", *(repository / file for file in files)]
+    run(*command, "-k", "local_memory or pointers or quotients or result_is_zero or work_item_order", TENON_VULKAN_WITHOUT=POOR)
+
+
+def test_random_kernels_agree_with_the_cpu(repository, build_folder):
+    command = [sys.executable, "-m", "random_kernels", "run", "30:50"]
+    command += ["--driver", build_folder / "libtenon.so", "--set", "TENON_DEVICES=vulkan"]
+    told = run(*command, TENON_DEVICES="cpu", PYTHONPATH=str(repository / "tests"))
+    assert "20 kernels: 0 failed" in told
+
+
+def test_the_plain_vulkan_example(repository, tenon, tmp_path):
+    example = repository / "examples/vulkan/scale"
+    tenon("compile", example.with_suffix(".cl"), "--target", "spirv", "-o", "scale.spv")
+    run("cc", "-Wall", "-Werror", example.with_suffix(".c"), "-lvulkan", "-o", tmp_path / "scale")
+    assert run(tmp_path / "scale", tmp_path / "scale.spv") == "0 2.5 5 ... 245 99\n"
