@@ -1,11 +1,12 @@
 """Checks Tenon on random kernels: PYTHONPATH=tests python3 -m random_kernels COMMAND ..."""
 
 import argparse
+import os
 import re
 import sys
 from pathlib import Path
 
-from .case import Case
+from .case import NO_DENORMALS, Case
 from .compare import Jury, batches, report, settings_for
 from .drivers import Peer
 from .kernel import Kernel
@@ -84,7 +85,7 @@ def main():
 
     def command(function, summary):
         subparser = commands.add_parser(function.__name__, help=summary, description=summary)
-        subparser.set_defaults(function=function, peer=[], digests=None)
+        subparser.set_defaults(function=function, peer=[], digests=None, no_denormals=False)
         add = subparser.add_argument
         if function is replay:
             add("files", nargs="+", type=Path)
@@ -92,7 +93,9 @@ def main():
             add("seeds", type=seed_range, metavar="SEED|FIRST:END")
         if function is not show:
             add("--peer", action="append", metavar="LIBRARY", help="an ICD; more break ties")
-            add("--digests", type=Path, metavar="FILE", help="keeps the peers' results")
+            either = subparser.add_mutually_exclusive_group().add_argument
+            either("--digests", type=Path, metavar="FILE", help="keeps the peers' results")
+            either("--no-denormals", action="store_true", help="for a device that flushes them")
         if function in (run, replay):
             built = Path(__file__).resolve().parents[2] / "build/libtenon.so"
             add("--driver", type=lambda path: Path(path).absolute(), default=built)
@@ -108,6 +111,8 @@ def main():
     add("--max-failures", type=int, default=50, help="stop after the batch that reaches this")
 
     args = parser.parse_args()
+    if args.no_denormals:
+        os.environ[NO_DENORMALS] = "1"
     args.peers = [Peer(library, args.digests) for library in args.peer]
     return args.function(args)
 

@@ -8,6 +8,7 @@ PRELUDE = "#pragma OPENCL FP_CONTRACT OFF\n#pragma OPENCL EXTENSION cl_khr_fp64 
 LAUNCH_MARK = "// launch: "
 
 # The read-only buffers that all kernels share, and their sizes.
+NO_DENORMALS = "RANDOM_KERNELS_NO_DENORMALS"  # If this variable is set, the inputs have none.
 INPUT_BYTES = {"bytes": 1 << 20, "f4": 1 << 19, "f8": 1 << 20, "table": 1 << 12, "threes": 1 << 12}
 
 

@@ -17,7 +17,7 @@ ctypes.CDLL(os.environ["OCL_ICD_VENDORS"])
 import numpy as np
 import pyopencl as cl
 
-from .case import INPUT_BYTES, PRELUDE
+from .case import INPUT_BYTES, NO_DENORMALS, PRELUDE
 
 FENCE_BYTES = 1 << 20
 OUTPUT_MARGIN = 256  # Elements after an output, to show stray stores.
@@ -30,7 +30,8 @@ def input_contents(name):
         return np.full(size // 4, 3, np.int32)
     if name in ("f4", "f8"):
         values = random.uniform(-100, 100, size // np.dtype(name).itemsize).astype(name)
-        special = [0.0, -0.0, 1.0, 2.5, np.inf, np.nan, np.finfo(name).tiny / 4]
+        tiny = 2.0**-20 if NO_DENORMALS in os.environ else np.finfo(name).tiny / 4
+        special = [0.0, -0.0, 1.0, 2.5, np.inf, np.nan, tiny]
         values[::29] = np.resize(np.array(special, name), values[::29].size)
         return values
     return np.frombuffer(random.bytes(size), np.uint8)

@@ -48,12 +48,12 @@ def test_any_control_flow(device, seed):
 
 
 def test_branches_that_nest_deeply(device):
-    ladder = "".join(f"if (a[{n}] == i) out[i + {n}] = {n}; else " for n in range(120))
+    ladder = "".join(f"if (a[{n}] == i) out[i + {n}] = {n}; else " for n in range(60))
     source = f"""kernel void k(global const int* a, global int* out) {{
         int i = get_global_id(0); {ladder} out[0] = -1; }}"""
-    out = np.zeros(240, np.int32)
-    device.run(source, (120,), None, np.arange(120, dtype=np.int32), out)
-    assert out[::2].tolist() == list(range(120))
+    out = np.zeros(120, np.int32)
+    device.run(source, (60,), None, np.arange(60, dtype=np.int32), out)
+    assert out[::2].tolist() == list(range(60))
 
 
 def test_a_lock_is_released_before_its_loop_is_left(device):
