@@ -33,6 +33,8 @@ int profile_command(CommandLine& line) {
 
   // While this is open, each of the program's processes adds to the trace.
   const auto trace = about("cannot write " + output, [&] { return runtime::TraceFile(output); });
+  if (trace.was_in_use())
+    fmt::print(stderr, "tenon profile: {} is in use, so this run is added to another\n", output);
   setenv("TENON_TRACE", std::filesystem::absolute(output).c_str(), 1);
   const int status = program.run();
   fmt::print(stderr, "\n");

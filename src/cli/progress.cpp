@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 
 #include <sys/ioctl.h>
@@ -72,7 +73,7 @@ private:
       line = fmt::format("[{:.1f} s{}] {}", seconds, done, activity_of(*pending_.front()));
     }
     if (!line.empty() || is_shown_)
-      fmt::print(stderr, "{}{:.{}}", erase_line, line, usable_columns());
+      std::fputs(fmt::format("{}{:.{}}", erase_line, line, usable_columns()).c_str(), stderr);
     is_shown_ = !line.empty();
   }
 

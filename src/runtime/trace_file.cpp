@@ -72,7 +72,8 @@ TraceFile::TraceFile(std::string path)
     membership_ = Descriptor(fcntl(membership_.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
   const GrowthLock lock(membership_);
   check(lseek(membership_.get(), 0, SEEK_SET) == 0);
-  if (set_lock(membership_, Lock::Membership, F_WRLCK, F_OFD_SETLK)) {
+  was_in_use_ = !set_lock(membership_, Lock::Membership, F_WRLCK, F_OFD_SETLK);
+  if (!was_in_use_) {
     check(ftruncate(membership_.get(), 0) == 0);
     write_stretch(membership_, 0, page_bytes, opening);
   }

@@ -22,6 +22,8 @@ public:
   TraceFile& operator=(const TraceFile&) = delete;
   ~TraceFile();
 
+  bool was_in_use() const { return was_in_use_; }
+
   // Each element has a comma before it.
   void append(std::string_view elements);
 
@@ -31,6 +33,7 @@ private:
 
   std::string path_;
   Descriptor membership_;
+  bool was_in_use_ = false;
   std::span<char> stretch_;
   std::span<char> room_; // What is left of it.
 };

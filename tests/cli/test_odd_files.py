@@ -41,7 +41,7 @@ def test_a_source_and_its_header_in_any_form(tenon, tmp_path, form):
     assert json.loads(tenon("layout", *words, "--type", "Item", "--json").stdout)["size"] == 32
 
 
-@pytest.mark.parametrize("command", ["run k.cl -g 1", "layout k.cl"])
+@pytest.mark.parametrize("command", ["run k.cl -g 1", "layout k.cl", "inspect k.cl"])
 def test_utf16_is_named_as_the_cause(tenon, tmp_path, command):
     (tmp_path / "k.cl").write_text("kernel void k() {}", encoding="utf-16")
     assert "UTF-16" in tenon(*command.split(), status=1).stderr

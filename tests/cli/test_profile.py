@@ -137,6 +137,11 @@ def test_trouble_with_the_trace_does_not_stop_the_program(tmp_path):
     assert 0 < len(slices(tmp_path / "trace.json", "kernel")) < 2000
 
 
+def test_a_trace_that_is_in_use_is_not_emptied(tenon, build_folder):
+    inner = [build_folder / "tenon", "profile", "--", "true"]
+    assert tenon("profile", "--", *inner).stderr.count("is in use") == 1
+
+
 def test_refusals(tenon, tmp_path):
     assert "No OpenCL call" in tenon("profile", "--", "true").stderr
     assert "PROGRAM or --from" in tenon("profile", status=2).stderr
