@@ -39,6 +39,7 @@ uint8_t* element(Thread& thread, const Place& place, uint32_t lane) {
                    lane % place.width * place.horizontal);
 }
 
+// NOLINTBEGIN(bugprone-signed-char-misuse): a signed byte is meant to be extended
 template <class Stored, class Value>
 void read_as(Thread& thread, const Place& place, uint32_t lanes, Mask enabled,
              Value* __restrict values) {
@@ -62,6 +63,7 @@ void read_as(Thread& thread, const Place& place, uint32_t lanes, Mask enabled,
       values[lane] = load<Stored>(first + lane * stride);
   }
 }
+// NOLINTEND(bugprone-signed-char-misuse)
 
 template <class Stored, class Value>
 void write_as(Thread& thread, const Place& place, uint32_t lanes, Mask enabled,
