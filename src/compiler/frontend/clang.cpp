@@ -9,6 +9,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 
 #include "compiler/frontend/clang_arguments.h"
+#include "compiler/frontend/text_limits.h"
 #include "compiler/frontend/type_trees.h"
 
 namespace tenon::compiler {
@@ -62,6 +63,7 @@ public:
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef name) override {
+    limit_preprocessing(compiler.getPreprocessor());
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<ClockWatcher>(result_.repeatable));
     compiler.getPreprocessor().addPPCallbacks(
         std::make_unique<ExtensionPragmas>(compiler.getDiagnostics(), features_));
@@ -110,7 +112,7 @@ CompiledSource compile_source(llvm::StringRef name,
   inputs = {clang::FrontendInputFile(name, inputs.front().getKind())};
 
   compiler.setVirtualFileSystem(std::move(files));
-  compiler.createDiagnostics(new clang::TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
+  compiler.createDiagnostics(make_log_printer(log, compiler.getDiagnosticOpts()).release());
   compiler.setVerboseOutputStream(log);
   EmitModule action(features, context, result);
   if (!compiler.ExecuteAction(action))

@@ -1,6 +1,7 @@
 #include "compiler/frontend/describe.h"
 
 #include <fmt/format.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "abi/bindings.h"
 #include "compiler/builtins/link_builtins.h"
@@ -20,6 +21,38 @@ namespace tenon::compiler {
 namespace {
 
 using namespace llvm;
+
+// No device could run a kernel with more, and a group's total cannot overflow.
+constexpr uint64_t max_private_bytes = uint64_t{4} << 30;
+
+// Once calls are inlined, each has its own copy of the callee's arrays.
+class PrivateArrays {
+public:
+  uint64_t bytes_in(const Reach& reach) {
+    uint64_t most = 0;
+    for (const Function* function : reach.functions) {
+      if (!bytes_.contains(function))
+        bytes_.insert({function, measure(*function)});
+      most = std::max(most, bytes_.at(function));
+    }
+    return most;
+  }
+
+private:
+  uint64_t measure(const Function& function) const {
+    uint64_t bytes = 0;
+    for (const Instruction& instruction : instructions(function)) {
+      if (const auto* call = dyn_cast<CallBase>(&instruction))
+        bytes = SaturatingAdd(bytes, bytes_.lookup(call->getCalledFunction()));
+      else if (const auto* variable = dyn_cast<AllocaInst>(&instruction);
+               variable != nullptr && !isAllocaPromotable(variable))
+        bytes = SaturatingAdd(bytes, size_of(*variable));
+    }
+    return bytes;
+  }
+
+  DenseMap<const Function*, uint64_t> bytes_;
+};
 
 bool shows_groups(const Function* function) {
   const std::optional<Primitive> primitive = primitive_named(function->getName());
@@ -66,7 +99,8 @@ void fit_to_device(abi::KernelAbi& kernel, const formats::Features& features,
                       "' takes an image or a sampler, but this device has no images");
 }
 
-void measure_memory(abi::KernelAbi& kernel, const Reach& reach) {
+void measure_memory(abi::KernelAbi& kernel, const Reach& reach, PrivateArrays& arrays,
+                    Diagnostics& diagnostics) {
   for (const GlobalVariable* global : reach.globals)
     if (space_of(*global) == abi::AddressSpace::Local)
       kernel.local_bytes += alignTo(size_of(*global), alignment_of(*global));
@@ -74,7 +108,11 @@ void measure_memory(abi::KernelAbi& kernel, const Reach& reach) {
     if (!function->isDeclaration())
       for (const Instruction& instruction : function->getEntryBlock())
         if (const auto* variable = dyn_cast<AllocaInst>(&instruction))
-          kernel.private_bytes += size_of(*variable);
+          kernel.private_bytes = SaturatingAdd(kernel.private_bytes, size_of(*variable));
+  kernel.private_bytes = std::max(kernel.private_bytes, arrays.bytes_in(reach));
+  if (kernel.private_bytes > max_private_bytes)
+    diagnostics.error(fmt::format("kernel '{}' has more than {} GiB of private variables",
+                                  kernel.name, max_private_bytes >> 30));
   kernel.local_bytes += collective_scratch_bytes(kernel, reach);
   kernel.uses_sub_groups = uses_sub_groups(reach);
   kernel.uses_groups = kernel.local_bytes != 0 || kernel.uses_sub_groups ||
@@ -152,6 +190,7 @@ abi::ProgramAbi describe(Module& module, const formats::Features& features,
   abi::ProgramAbi program;
   append_range(program.variables, make_second_range(variables));
   ReachFinder finder;
+  PrivateArrays arrays;
   std::vector<Reach> reaches;
   for (GlobalObject* object : kernels) {
     std::optional<abi::KernelAbi> kernel = signature_of(*cast<Function>(object));
@@ -162,7 +201,7 @@ abi::ProgramAbi describe(Module& module, const formats::Features& features,
     const Reach& reach = reaches.emplace_back(finder.from({object}));
     note_options(*kernel, *cast<Function>(object), features);
     fit_to_device(*kernel, features, diagnostics);
-    measure_memory(*kernel, reach);
+    measure_memory(*kernel, reach, arrays, diagnostics);
     list_allocations(*kernel, reach, variables);
     if (kernel->uses_sub_groups && kernel->sub_group_size == 0)
       diagnostics.error("kernel '" + kernel->name + "' uses sub-groups, but this device has none");

@@ -163,6 +163,11 @@ void validate(const Module& module, const Reach& reach, Diagnostics& diagnostics
   for (const GlobalVariable* global : reach.globals) {
     if (global->isDeclaration() && space_of(*global) != abi::AddressSpace::Global)
       refuse(*global, "variable '" + source_name(*global) + "' is not defined", diagnostics);
+    if (size_of(*global) > max_variable_bytes && space_of(*global) != abi::AddressSpace::Global)
+      refuse(*global,
+             "variable '" + source_name(*global) + "' has more than " +
+                 Twine(max_variable_bytes >> 30) + " GiB",
+             diagnostics);
     if (alignment_of(*global) > abi::base_alignment &&
         space_of(*global) == abi::AddressSpace::Local)
       refuse(*global,
