@@ -4,16 +4,14 @@
 
 namespace tenon::api {
 
-Device& Call::use(cl_device_id handle) const {
-  require(handle != nullptr && handle->is_genuine(), CL_INVALID_DEVICE,
-          "the device is null or foreign");
-  auto& device = static_cast<Device&>(*handle);
+Device& Call::use(cl_device_id handle) {
+  auto& device = find_live<Device>(handle, CL_INVALID_DEVICE, "device");
   require(context_ == nullptr || context_->has(device), CL_INVALID_DEVICE,
           "the device is not one of the context's");
   return device;
 }
 
-std::vector<Device*> Call::devices(std::span<const cl_device_id> handles) const {
+std::vector<Device*> Call::devices(std::span<const cl_device_id> handles) {
   std::vector<Device*> found;
   for (cl_device_id handle : handles)
     if (Device* device = &use(handle); std::ranges::count(found, device) == 0)
@@ -51,9 +49,15 @@ cl_int Call::refuse() const noexcept {
   }
 }
 
-void submit(Queue& queue, cl_command_type type, std::unique_ptr<runtime::Command> command,
-            WaitList wait_list, cl_event* event, cl_bool blocking) {
-  const auto enqueued = queue.enqueue(type, std::move(command), wait_list, blocking != CL_FALSE);
+void require_addressable(uint64_t size) {
+  constexpr uint64_t address_space = uint64_t{1} << 56;
+  require(size < address_space, CL_INVALID_VALUE, "{} bytes do not fit the address space", size);
+}
+
+std::shared_ptr<Event> submit(Queue& queue, cl_command_type type,
+                              std::unique_ptr<runtime::Command> command, WaitList wait_list,
+                              cl_event* event, cl_bool blocking) {
+  auto enqueued = queue.enqueue(type, std::move(command), wait_list, blocking != CL_FALSE);
   if (blocking != CL_FALSE) {
     runtime::let_callbacks_catch_up();
     require(enqueued->status() == CL_COMPLETE, enqueued->status(),
@@ -61,6 +65,7 @@ void submit(Queue& queue, cl_command_type type, std::unique_ptr<runtime::Command
   }
   if (event != nullptr)
     *event = hand_out(enqueued);
+  return enqueued;
 }
 
 } // namespace tenon::api

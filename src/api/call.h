@@ -9,6 +9,7 @@
 
 #include "runtime/error.h"
 #include "runtime/kernel.h"
+#include "runtime/make_object.h"
 #include "runtime/queue.h"
 #include "runtime/sampler.h"
 #include "runtime/trace.h"
@@ -21,6 +22,7 @@ using runtime::Device;
 using runtime::Event;
 using runtime::fail;
 using runtime::Kernel;
+using runtime::make_object;
 using runtime::Program;
 using runtime::Queue;
 using runtime::require;
@@ -46,15 +48,13 @@ public:
   Kernel& use(cl_kernel handle) { return find<Kernel>(handle, CL_INVALID_KERNEL, "kernel"); }
   Event& use(cl_event handle) { return find<Event>(handle, CL_INVALID_EVENT, "event"); }
   // Null is refused too.
-  Device& use(cl_device_id handle) const;
+  Device& use(cl_device_id handle);
   // Each once, in the order of its first mention.
-  std::vector<Device*> devices(std::span<const cl_device_id> handles) const;
+  std::vector<Device*> devices(std::span<const cl_device_id> handles);
 
   template <class Object, class Handle>
   Object& find(Handle* handle, cl_int code, const char* what) {
-    require(handle != nullptr && handle->is_genuine(), code, "the {} is null, released or foreign",
-            what);
-    auto& object = static_cast<Object&>(*handle);
+    auto& object = find_live<Object>(handle, code, what);
     if (context_ == nullptr)
       context_ = &object.context();
     require(context_ == &object.context(), CL_INVALID_CONTEXT, "the {} belongs to another context",
@@ -70,8 +70,22 @@ public:
   cl_int refuse() const noexcept;
 
 private:
+  // An object that only Tenon still holds, such as a running command's event, may end at any time.
+  template <class Object, class Handle>
+  Object& find_live(Handle* handle, cl_int code, const char* what) {
+    auto* object =
+        handle != nullptr && handle->is_genuine() ? static_cast<Object*>(handle) : nullptr;
+    if constexpr (requires { object->references(); })
+      if (object != nullptr && object->references() == 0 &&
+          !held_.emplace_back(object->share_if_alive()))
+        object = nullptr;
+    require(object != nullptr, code, "the {} is null, released or foreign", what);
+    return *object;
+  }
+
   const char* name_;
   Context* context_ = nullptr;
+  std::vector<std::shared_ptr<void>> held_;
 };
 
 // An entry point that returns a status.
@@ -108,7 +122,7 @@ Object* hand_out(const std::shared_ptr<Object>& object) {
 
 template <class Object, class... Args>
 Object* create(Args&&... arguments) {
-  return hand_out(std::make_shared<Object>(std::forward<Args>(arguments)...));
+  return hand_out(make_object<Object>(std::forward<Args>(arguments)...));
 }
 
 template <class Handle>
@@ -123,9 +137,13 @@ cl_int release(const char* name, Handle handle, cl_int invalid) {
   });
 }
 
+// For a size of the application's own memory. A negative one must not be taken at its word.
+void require_addressable(uint64_t size);
+
 // Enqueues the command, gives out its event if the application asks, and waits if it must.
-void submit(Queue& queue, cl_command_type type, std::unique_ptr<runtime::Command> command,
-            WaitList wait_list, cl_event* event, cl_bool blocking = CL_FALSE);
+std::shared_ptr<Event> submit(Queue& queue, cl_command_type type,
+                              std::unique_ptr<runtime::Command> command, WaitList wait_list,
+                              cl_event* event, cl_bool blocking = CL_FALSE);
 
 // A list of names and values that ends with 0, or null for none.
 template <class T>

@@ -67,8 +67,8 @@ cl_int record(const Recording& how, const MakeCommand& make_command) {
 
 void apply(const cl_mutable_dispatch_config_khr& config, CommandBuffer::Update& update) {
   const auto allow = [&](bool is_wanted, cl_bitfield field, const char* what) {
-    require(!is_wanted || (update.launch->updatable_fields & field) != 0, CL_INVALID_OPERATION,
-            "the launch was not recorded with mutable {}", what);
+    require(!is_wanted || (update.launch->options.updatable_fields & field) != 0,
+            CL_INVALID_OPERATION, "the launch was not recorded with mutable {}", what);
   };
   allow(config.num_args != 0 || config.num_svm_args != 0, CL_MUTABLE_DISPATCH_ARGUMENTS_KHR,
         "arguments");
@@ -95,8 +95,10 @@ void apply(const cl_mutable_dispatch_config_khr& config, CommandBuffer::Update& 
     update.setup.arguments.set(argument.arg_index, argument.arg_size, argument.arg_value);
   for (const auto& argument : std::span(config.arg_svm_list, config.num_svm_args))
     update.setup.arguments.set_svm_pointer(argument.arg_index, argument.arg_value);
-  for (const auto& info : std::span(config.exec_info_list, config.num_exec_infos))
+  for (const auto& info : std::span(config.exec_info_list, config.num_exec_infos)) {
+    require_addressable(info.param_value_size);
     update.setup.arguments.set_exec_info(info.param_name, info.param_value_size, info.param_value);
+  }
 }
 
 cl_uint state_of(const CommandBuffer& buffer) {
@@ -136,7 +138,10 @@ cl_int clRetainCommandBufferKHR(cl_command_buffer_khr buffer) {
 }
 
 cl_int clReleaseCommandBufferKHR(cl_command_buffer_khr buffer) {
-  return entry(__func__, [&](Call& call) { use(call, buffer).release(); });
+  return entry(__func__, [&](Call& call) {
+    require(use(call, buffer).release(), CL_INVALID_COMMAND_BUFFER_KHR,
+            "it has been released more often than retained");
+  });
 }
 
 cl_int clFinalizeCommandBufferKHR(cl_command_buffer_khr handle) {
@@ -302,9 +307,7 @@ cl_int clCommandNDRangeKernelKHR(cl_command_buffer_khr buffer_handle, cl_command
     const bool can_get_arguments_later =
         buffer.options().is_mutable && (fields & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR) != 0;
     RecordedLaunch& launch = buffer.record(kernel, checked_range(dimensions, offset, size, group),
-                                           can_get_arguments_later);
-    launch.updatable_fields = fields;
-    launch.properties = properties.copy();
+                                           {fields, properties.copy()}, can_get_arguments_later);
     if (handle != nullptr)
       *handle = &launch;
   });
@@ -380,7 +383,7 @@ cl_int clGetMutableCommandInfoKHR(cl_mutable_command_khr handle, cl_uint name, s
     case CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR:
       return answer.value<cl_command_type>(CL_COMMAND_NDRANGE_KERNEL);
     case CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR:
-      return answer.list(launch.properties);
+      return answer.list(launch.options.properties);
     case CL_MUTABLE_DISPATCH_KERNEL_KHR:
       return answer.value<cl_kernel>(launch.kernel.get());
     case CL_MUTABLE_DISPATCH_DIMENSIONS_KHR:

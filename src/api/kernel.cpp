@@ -101,8 +101,11 @@ cl_int clCreateKernelsInProgram(cl_program handle, cl_uint room, cl_kernel* kern
     if (kernels != nullptr) {
       require(room >= found.size(), CL_INVALID_VALUE,
               "the program has {} kernels, and there is room for {}", found.size(), room);
+      std::vector<std::shared_ptr<Kernel>> made; // All or none.
+      made.reserve(found.size());
       for (auto& arguments : found)
-        *kernels++ = create<Kernel>(program, std::move(arguments));
+        made.push_back(make_object<Kernel>(program, std::move(arguments)));
+      std::ranges::transform(made, kernels, hand_out<Kernel>);
     }
     if (count != nullptr)
       *count = found.size();
@@ -141,7 +144,9 @@ cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void* poi
 cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size,
                            const void* value) {
   return entry(__func__, [&](Call& call) {
-    for (Arguments& arguments : call.use(kernel).all_arguments())
+    std::vector<Arguments>& all = call.use(kernel).all_arguments();
+    require_addressable(size);
+    for (Arguments& arguments : all)
       arguments.set_exec_info(name, size, value);
   });
 }

@@ -59,6 +59,7 @@ cl_int clEnqueueNativeKernel(cl_command_queue handle, Function function, void* a
     require((buffer_count == 0) == (buffers == nullptr) &&
                 (buffer_count == 0) == (places == nullptr),
             CL_INVALID_VALUE, "the lists of buffers must be null if, and only if, they are empty");
+    require_addressable(size);
     auto kernel = std::make_unique<NativeKernel>(queue.device(), function, arguments, size);
     for (cl_uint i = 0; i < buffer_count; ++i) {
       const size_t offset =

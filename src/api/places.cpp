@@ -96,7 +96,7 @@ CommandPtr host_copy(const Queue& queue, Direction direction, Buffer& buffer, co
   Place near = place_in(queue, buffer, inside, reads ? Access::Read : Access::Overwrite);
   require(host != nullptr, CL_INVALID_VALUE, "the host pointer is null");
   require_host_access(buffer, direction);
-  outside.stretch(Access::Read); // Its end must have an address too.
+  require_addressable(multiply_add(1, outside.offset, outside.stretch(Access::Read).size));
   Place far{{},
             box_at(queue.device().info().is_host ? static_cast<uint8_t*>(const_cast<void*>(host))
                                                  : queue.context().svm().host_side(host),
@@ -136,12 +136,26 @@ void* enqueue_map(Call& call, const Enqueue& how, Buffer& buffer, const Rows& ro
   if ((flags & ~CL_MAP_READ) != 0)
     require_host_access(buffer, Direction::FromHost);
   void* const pointer = buffer.host_address() + stretch.offset;
-  submit(
+  const auto mapped = submit(
       queue, how.type,
       move_command(queue.device(), runtime::Move::ToHost, {{buffer.shared_from_this(), stretch}}),
-      wait_list, how.event, how.blocking);
+      wait_list, nullptr, how.blocking);
   buffer.add_mapping(pointer, stretch);
+  if (how.event != nullptr) // Only now that nothing can fail.
+    *how.event = hand_out(mapped);
   return pointer;
+}
+
+void enqueue_unmap(Call& call, const Enqueue& how, Buffer& buffer, void* pointer) {
+  Queue& queue = call.use(how.queue);
+  const WaitList wait_list = call.wait_list(how.wait_count, how.wait_list);
+  const auto mapped = buffer.find_mapping(pointer);
+  require(mapped.has_value(), CL_INVALID_VALUE,
+          "the pointer is not a mapping of this memory object");
+  const auto kept = buffer.shared_from_this(); // A callback may release it once the command ends.
+  submit(queue, how.type, move_command(queue.device(), runtime::Move::Unmap, {{kept, *mapped}}),
+         wait_list, how.event);
+  kept->remove_mapping(pointer);
 }
 
 CommandPtr migration(const Queue& queue, std::vector<runtime::Use> uses,

@@ -69,6 +69,8 @@ Access map_access(cl_map_flags flags);
 // Enqueues the map, and returns where the host will find the first of the rows.
 void* enqueue_map(Call& call, const Enqueue& how, Buffer& buffer, const Rows& rows,
                   cl_map_flags flags);
+// The mapping stays if the call is refused.
+void enqueue_unmap(Call& call, const Enqueue& how, Buffer& buffer, void* pointer);
 CommandPtr migration(const Queue& queue, std::vector<runtime::Use> uses,
                      cl_mem_migration_flags flags);
 

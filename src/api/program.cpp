@@ -19,7 +19,7 @@ struct BuildCall {
   void* data;
 
   // The devices that it names, or else `all`.
-  std::vector<Device*> check(const Call& call, const std::vector<Device*>& all) const {
+  std::vector<Device*> check(Call& call, const std::vector<Device*>& all) const {
     require((device_count == 0) == (devices == nullptr), CL_INVALID_VALUE,
             "the list of devices must be null if, and only if, its length is 0");
     require(callback != nullptr || data == nullptr, CL_INVALID_VALUE,
@@ -148,6 +148,7 @@ cl_program clCreateProgramWithIL(cl_context handle, const void* code, size_t siz
     Context& context = call.use(handle);
     require_spirv(context);
     require(code != nullptr && size != 0, CL_INVALID_VALUE, "the SPIR-V is empty");
+    require_addressable(size);
     return hand_out(Program::from_spirv(context, {static_cast<const uint8_t*>(code), size}));
   });
 }
@@ -169,13 +170,14 @@ cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_
     require(count != 0 && devices != nullptr && lengths != nullptr && binaries != nullptr,
             CL_INVALID_VALUE, "the list of devices, lengths or binaries is empty");
     const auto program =
-        std::make_shared<Program>(context, call.devices({devices, count}), std::nullopt);
+        make_object<Program>(context, call.devices({devices, count}), std::nullopt);
     std::optional<tenon::runtime::Error> refusal;
     for (cl_uint i = 0; i < count; ++i) {
       cl_int verdict = CL_SUCCESS;
       try {
         require(lengths[i] != 0 && binaries[i] != nullptr, CL_INVALID_VALUE, "binary {} is empty",
                 i);
+        require_addressable(lengths[i]);
         program->load(call.use(devices[i]), {binaries[i], lengths[i]});
       } catch (const tenon::runtime::Error& error) {
         verdict = error.code();

@@ -15,6 +15,7 @@ SvmTable::Found locate(const Queue& queue, const void* pointer, uint64_t size) {
   require(queue.device().info().svm != 0, CL_INVALID_OPERATION,
           "the device has no shared virtual memory");
   require(pointer != nullptr, CL_INVALID_VALUE, "a pointer is null");
+  require_addressable(size);
   SvmTable::Found found = queue.context().svm().find(pointer);
   if (found.allocation)
     require_inside(*found.allocation, found.offset, size);
@@ -150,15 +151,15 @@ cl_int clEnqueueSVMMap(cl_command_queue handle, cl_bool blocking, cl_map_flags f
 
 cl_int clEnqueueSVMUnmap(cl_command_queue handle, void* pointer, cl_uint count,
                          const cl_event* events, cl_event* event) {
-  return enqueue(
-      {__func__, CL_COMMAND_SVM_UNMAP, handle, count, events, event},
-      [&](Call&, Queue& queue) -> CommandPtr {
-        const auto allocation = locate(queue, pointer, 0).allocation;
-        const auto mapped = allocation ? allocation->take_mapping(pointer) : std::nullopt;
-        if (!mapped)
-          return nullptr;
-        return move_command(queue.device(), tenon::runtime::Move::Unmap, {{allocation, *mapped}});
-      });
+  const Enqueue how{__func__, CL_COMMAND_SVM_UNMAP, handle, count, events, event};
+  return entry(how.name, [&](Call& call) {
+    Queue& queue = call.use(handle);
+    const auto allocation = locate(queue, pointer, 0).allocation;
+    if (allocation && allocation->find_mapping(pointer))
+      enqueue_unmap(call, how, *allocation, pointer);
+    else
+      submit(queue, how.type, nullptr, call.wait_list(count, events), event);
+  });
 }
 
 cl_int clEnqueueSVMMigrateMem(cl_command_queue handle, cl_uint pointer_count, const void** pointers,

@@ -65,6 +65,7 @@ cl_int clConvertLayoutTENON(cl_kernel kernel, cl_uint index, cl_layout_tenon sou
     require(stride != 0 && source_size % stride == 0, CL_INVALID_ARG_SIZE,
             "{} bytes are not a whole number of {}, which has {} bytes under {} rules", source_size,
             spelling(*argument.type), stride, name_of(from));
+    require_addressable(source_size);
     size_t size = 0;
     require(!__builtin_mul_overflow(source_size / stride, plan.target_stride(), &size),
             CL_INVALID_VALUE, "the result's size does not fit a size_t");

@@ -142,15 +142,11 @@ void* clEnqueueMapBuffer(cl_command_queue handle, cl_mem buffer, cl_bool blockin
 
 cl_int clEnqueueUnmapMemObject(cl_command_queue handle, cl_mem object, void* pointer, cl_uint count,
                                const cl_event* events, cl_event* event) {
-  return enqueue({__func__, CL_COMMAND_UNMAP_MEM_OBJECT, handle, count, events, event},
-                 [&](Call& call, Queue& queue) {
-                   Buffer& buffer = call.use(object);
-                   const auto mapped = buffer.take_mapping(pointer);
-                   require(mapped.has_value(), CL_INVALID_VALUE,
-                           "the pointer is not a mapping of this memory object");
-                   return move_command(queue.device(), tenon::runtime::Move::Unmap,
-                                       {{buffer.shared_from_this(), *mapped}});
-                 });
+  const Enqueue how{__func__, CL_COMMAND_UNMAP_MEM_OBJECT, handle, count, events, event};
+  return entry(how.name, [&](Call& call) {
+    call.use(handle);
+    enqueue_unmap(call, how, call.use(object), pointer);
+  });
 }
 
 cl_int clEnqueueMigrateMemObjects(cl_command_queue handle, cl_uint object_count,

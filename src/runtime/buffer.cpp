@@ -70,12 +70,18 @@ void Buffer::add_mapping(void* pointer, const Stretch& stretch) {
   mappings_.emplace(pointer, stretch);
 }
 
-std::optional<Stretch> Buffer::take_mapping(void* pointer) {
+std::optional<Stretch> Buffer::find_mapping(void* pointer) const {
   const std::scoped_lock lock(mutex_);
   const auto oldest = mappings_.lower_bound(pointer);
   if (oldest == mappings_.end() || oldest->first != pointer)
     return std::nullopt;
-  return mappings_.extract(oldest).mapped();
+  return oldest->second;
+}
+
+void Buffer::remove_mapping(void* pointer) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto [oldest, end] = mappings_.equal_range(pointer); oldest != end)
+    mappings_.erase(oldest);
 }
 
 cl_uint Buffer::map_count() const {

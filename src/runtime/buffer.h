@@ -83,8 +83,9 @@ public:
   void set_shape(const std::optional<BufferShape>& shape);
 
   void add_mapping(void* pointer, const Stretch& stretch);
-  // The oldest at that address; nothing if there is none.
-  std::optional<Stretch> take_mapping(void* pointer);
+  // These mean the oldest at that address, if there is one.
+  std::optional<Stretch> find_mapping(void* pointer) const;
+  void remove_mapping(void* pointer);
   cl_uint map_count() const;
 
 private:

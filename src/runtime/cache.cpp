@@ -116,9 +116,10 @@ void store(const Digest& key, Bytes contents) {
   std::string temporary = path + ".XXXXXX";
   const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
   if (!file || !write_all(file, contents) || rename(temporary.c_str(), path.c_str()) != 0) {
-    log(LogLevel::Info, fmt::format("cannot write {}: {}", path, strerrordesc_np(errno)));
+    const char* const reason = strerrordesc_np(errno);
     if (file)
       unlink(temporary.c_str());
+    log(LogLevel::Info, fmt::format("cannot write {}: {}", path, reason));
     return;
   }
 

@@ -1,8 +1,8 @@
 #include "runtime/command.h"
 
-#include "abi/gpu_entry.h"
-
 #include <algorithm>
+
+#include "abi/gpu_entry.h"
 
 namespace tenon::runtime {
 namespace {

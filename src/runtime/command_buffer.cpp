@@ -7,6 +7,7 @@
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/launch.h"
+#include "runtime/make_object.h"
 
 namespace tenon::runtime {
 namespace {
@@ -124,13 +125,17 @@ void CommandBuffer::record(std::unique_ptr<Command> command) {
   steps_->push_back(std::move(command));
 }
 
-RecordedLaunch& CommandBuffer::record(Kernel& kernel, const Range& range, bool may_be_incomplete) {
+RecordedLaunch& CommandBuffer::record(Kernel& kernel, const Range& range,
+                                      RecordedLaunch::Options options, bool may_be_incomplete) {
   const Arguments& arguments = kernel.arguments(queue_->device());
-  steps_->push_back(may_be_incomplete ? link_launch(arguments, range)
-                                      : std::make_shared<Launch>(arguments, range));
+  auto step = may_be_incomplete ? link_launch(arguments, range)
+                                : std::make_shared<Launch>(arguments, range);
+  // The step comes last: a call that fails must leave none.
+  launches_.push_back(make_object<RecordedLaunch>(
+      *this, steps_->size(), kernel, RecordedLaunch::Setup{arguments, range}, std::move(options)));
+  steps_->push_back(std::move(step));
   incomplete_launches_ += steps_->back() ? 0 : 1;
-  return launches_.emplace_back(*this, steps_->size() - 1, kernel,
-                                RecordedLaunch::Setup{arguments, range});
+  return *launches_.back();
 }
 
 void CommandBuffer::update(std::span<Update> updates) {

@@ -1,7 +1,6 @@
 // Commands that are checked and linked once, and then run many times.
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -20,8 +19,14 @@ struct RecordedLaunch : _cl_mutable_command_khr {
     Range range;
   };
 
-  RecordedLaunch(CommandBuffer& owner, size_t step, Kernel& kernel, Setup setup)
-      : owner(owner), step(step), kernel(kernel.shared_from_this()), setup(std::move(setup)) {}
+  struct Options {
+    cl_bitfield updatable_fields = 0;
+    std::vector<cl_properties> properties;
+  };
+
+  RecordedLaunch(CommandBuffer& owner, size_t step, Kernel& kernel, Setup setup, Options options)
+      : owner(owner), step(step), kernel(kernel.shared_from_this()), setup(std::move(setup)),
+        options(std::move(options)) {}
 
   Context& context() const { return kernel->context(); }
 
@@ -29,8 +34,7 @@ struct RecordedLaunch : _cl_mutable_command_khr {
   size_t step;
   std::shared_ptr<Kernel> kernel;
   Setup setup;
-  cl_bitfield updatable_fields = 0;
-  std::vector<cl_properties> properties;
+  Options options;
 };
 
 // Its steps run in the order of recording, which meets every synchronisation point.
@@ -59,7 +63,8 @@ public:
   // Null for a barrier.
   void record(std::unique_ptr<Command> command);
   // With `may_be_incomplete`, arguments can be left to an update.
-  RecordedLaunch& record(Kernel& kernel, const Range& range, bool may_be_incomplete);
+  RecordedLaunch& record(Kernel& kernel, const Range& range, RecordedLaunch::Options options,
+                         bool may_be_incomplete);
   void finalize() { is_finalized_ = true; }
 
   // Makes all of the changes or none, each to a different launch. Pending replays do not see them.
@@ -76,7 +81,7 @@ private:
   Options options_;
   bool is_finalized_ = false;
   size_t incomplete_launches_ = 0;
-  std::deque<RecordedLaunch> launches_;
+  std::vector<std::shared_ptr<RecordedLaunch>> launches_;
   std::shared_ptr<Recording> recording_; // Null where the device works in the host's threads.
 
   mutable std::mutex mutex_;

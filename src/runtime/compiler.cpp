@@ -77,6 +77,14 @@ ino_t inode_of(int descriptor) {
 }
 
 pid_t spawn(int socket) {
+  std::vector<char*> variables;
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable)
+    if (!std::string_view(*variable).starts_with("LD_PRELOAD="))
+      variables.push_back(*variable);
+  variables.push_back(nullptr);
+  std::string path = compiler_path();
+  const std::array<char*, 2> arguments{path.data(), nullptr};
+
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket, formats::compiler_socket);
@@ -95,14 +103,6 @@ pid_t spawn(int socket) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
-  std::vector<char*> variables;
-  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable)
-    if (!std::string_view(*variable).starts_with("LD_PRELOAD="))
-      variables.push_back(*variable);
-  variables.push_back(nullptr);
-  std::string path = compiler_path();
-  const std::array<char*, 2> arguments{path.data(), nullptr};
-
   pid_t pid = 0;
   const int status =
       posix_spawn(&pid, path.c_str(), &files, &attributes, arguments.data(), variables.data());
@@ -110,8 +110,16 @@ pid_t spawn(int socket) {
   posix_spawn_file_actions_destroy(&files);
   if (status != 0)
     fail(CL_COMPILER_NOT_AVAILABLE, "cannot start {}: {}", path, strerrordesc_np(status));
-  log(LogLevel::Debug, fmt::format("started {} as process {}", path, pid));
   return pid;
+}
+
+std::string describe_end(std::optional<int> status) {
+  if (!status)
+    return "ended without an answer";
+  if (WIFSIGNALED(*status))
+    return fmt::format("was ended by signal {} ({})", WTERMSIG(*status),
+                       strsignal(WTERMSIG(*status)));
+  return fmt::format("ended with status {}", WEXITSTATUS(*status));
 }
 
 class Helper {
@@ -125,8 +133,9 @@ public:
       fail(CL_OUT_OF_RESOURCES, "cannot make a socket for the compiler: {}",
            strerrordesc_np(errno));
     socket_ = lifted(ends[0]);
+    const Descriptor its_end = lifted(ends[1]);
     inode_ = inode_of(socket_.get());
-    pid_ = spawn(lifted(ends[1]).get());
+    pid_ = spawn(its_end.get());
   }
   Helper(const Helper&) = delete;
   Helper& operator=(const Helper&) = delete;
@@ -138,16 +147,13 @@ public:
   }
 
   Bytes exchange(ByteView request) {
-    errno = 0;
-    const bool is_sent = formats::send_message(socket_.get(), request);
-    if (is_sent)
+    if (formats::send_message(socket_.get(), request))
       if (std::optional<Bytes> reply = formats::receive_message(socket_.get()))
         return std::move(*reply);
-    left_request_unread_ = !is_sent || errno == ECONNRESET;
-    fail(CL_OUT_OF_RESOURCES, "the compiler {}", end());
+    fail(CL_OUT_OF_RESOURCES, "the compiler {}", describe_end(end()));
   }
 
-  bool left_request_unread() const { return left_request_unread_; }
+  pid_t pid() const { return pid_; }
 
   void close_socket() {
     if (!owns_socket())
@@ -159,9 +165,9 @@ private:
   // A host that turns into a daemon closes every descriptor, and the number may be in use again.
   bool owns_socket() const { return socket_ && inode_of(socket_.get()) == inode_; }
 
-  // Says how it ended. The host may have reaped it first, and we never signal a pid that may since
+  // Returns its status, unless the host has reaped it first. We never signal a pid that may since
   // belong to another process: the end of the socket is enough.
-  std::string end() {
+  std::optional<int> end() {
     if (owns_socket())
       shutdown(socket_.get(), SHUT_RDWR);
     close_socket();
@@ -170,18 +176,12 @@ private:
     while (pid_ != 0 && (reaped = waitpid(pid_, &status, 0)) < 0 && errno == EINTR) {
     }
     pid_ = 0;
-    if (reaped < 0)
-      return "ended without an answer";
-    if (WIFSIGNALED(status))
-      return fmt::format("was ended by signal {} ({})", WTERMSIG(status),
-                         strsignal(WTERMSIG(status)));
-    return fmt::format("ended with status {}", WEXITSTATUS(status));
+    return reaped < 0 ? std::nullopt : std::optional(status);
   }
 
   Descriptor socket_;
   ino_t inode_ = 0;
   pid_t pid_ = 0;
-  bool left_request_unread_ = false;
 };
 
 class HelperPool {
@@ -202,25 +202,15 @@ public:
     return per_process<HelperPool>();
   }
 
-  // An idle helper may have been killed a moment ago, which says nothing about the request.
+  // A helper answers even when it crashes. One that does not was killed, perhaps along with the
+  // others and before it was asked, so a new one gets the request once more.
   Bytes exchange(ByteView request) {
-    while (true) {
-      const auto slot = acquire();
-      try {
-        Bytes reply = slot->helper.exchange(request);
-        const std::scoped_lock lock(mutex_);
-        slot->idle_since = now_ns();
-        slot->has_answered = true;
-        freed_.notify_one();
-        return reply;
-      } catch (const std::exception&) {
-        const std::scoped_lock lock(mutex_);
-        const bool may_be_innocent = slot->has_answered && slot->helper.left_request_unread();
-        slots_.erase(slot);
-        freed_.notify_one();
-        if (!may_be_innocent)
-          throw;
-      }
+    try {
+      return exchange_once(request);
+    } catch (const Error& error) {
+      log(LogLevel::Info, error.what());
+      retire_idle(0);
+      return exchange_once(request);
     }
   }
 
@@ -238,8 +228,27 @@ private:
   struct Slot {
     Helper helper;
     std::optional<uint64_t> idle_since;
-    bool has_answered = false;
+    bool was_asked = false;
   };
+
+  Bytes exchange_once(ByteView request) {
+    const auto slot = acquire();
+    try {
+      if (!std::exchange(slot->was_asked, true))
+        log(LogLevel::Debug,
+            fmt::format("started {} as process {}", compiler_path(), slot->helper.pid()));
+      Bytes reply = slot->helper.exchange(request);
+      const std::scoped_lock lock(mutex_);
+      slot->idle_since = now_ns();
+      freed_.notify_one();
+      return reply;
+    } catch (const std::exception&) {
+      const std::scoped_lock lock(mutex_);
+      slots_.erase(slot);
+      freed_.notify_one();
+      throw;
+    }
+  }
 
   std::list<Slot>::iterator acquire() {
     std::unique_lock lock(mutex_);

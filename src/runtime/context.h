@@ -16,13 +16,10 @@ public:
   // Each device comes once.
   Context(std::vector<Device*> devices, std::vector<cl_context_properties> properties,
           Listener listener);
-  Context(Device& device, std::vector<cl_context_properties> properties, Listener listener)
-      : Context(std::vector{&device}, std::move(properties), std::move(listener)) {}
   ~Context() { on_destruction_.run(); }
 
   Context& context() { return *this; }
   const std::vector<Device*>& devices() const { return devices_; }
-  Device& device() const { return *devices_.front(); }
   // One for each memory that the devices have.
   const std::vector<Device*>& roots() const { return roots_; }
   // Whether it is one of the devices, or a part of one.

@@ -36,6 +36,8 @@ void require(bool condition, cl_int code, fmt::format_string<const Args&...> for
 }
 
 // The exception that is being handled, of whatever type, as an Error.
-Error current_error();
+Error current_error() noexcept;
+// Logs it, for code that has no caller to throw to.
+void log_current_error() noexcept;
 
 } // namespace tenon::runtime

@@ -1,10 +1,8 @@
 #include "runtime/event.h"
 
-#include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/lock.h"
 #include "runtime/pipeline.h"
-#include "runtime/process.h"
 #include "runtime/queue.h"
 #include "runtime/trace.h"
 
@@ -35,8 +33,13 @@ Context& Event::context() const {
 
 void Event::add_callback(cl_int status, Callback callback) {
   per_process<CallbackThread>().start(); // If that fails, someone can still be told.
+  const auto delivery = std::make_shared<Delivery>(status);
+  SerialThread::Jobs job{[delivery, callback = std::move(callback)] {
+    std::scoped_lock{runtime_mutex()}; // NOLINT(bugprone-unused-raii)
+    callback(delivery->status);
+  }};
   const std::scoped_lock lock(runtime_mutex());
-  callbacks_.emplace_back(status, std::move(callback));
+  callbacks_.push_back({delivery, std::move(job)});
   post_due_callbacks(status_);
   watch();
 }
@@ -101,33 +104,26 @@ cl_int Event::execute(Stream& stream) {
 
 cl_int Event::report_failure() const {
   const Error error = current_error();
-  log(LogLevel::Error, error.what());
+  log_current_error();
   context().notify(error.what());
   return error.code();
 }
 
 // The stream keeps the order, so commands of the same queue need not wait for the end.
 std::shared_ptr<Task> Event::release_followers(cl_int outcome, uint64_t point) {
-  std::vector<Dependent> followers;
-  {
-    const std::scoped_lock lock(runtime_mutex());
-    outcome_ = outcome;
-    point_ = point;
-    std::erase_if(dependents_, [&](const Dependent& dependent) {
-      if (dependent.event->queue_ == queue_)
-        followers.push_back(dependent);
-      return dependent.event->queue_ == queue_;
-    });
-    meet_dependency(followers, outcome);
-  }
-  return start(followers);
+  std::unique_lock lock(runtime_mutex());
+  outcome_ = outcome;
+  point_ = point;
+  TaskList ready = release_dependents(outcome, queue_.get());
+  lock.unlock();
+  return start(ready);
 }
 
 std::shared_ptr<Task> Event::end(cl_int status) {
   if (trace::is_on && queue_) [[unlikely]]
     trace::command_ended(*this, command_.get(), status);
   command_.reset(); // Whoever sees the end may expect its buffers to be free.
-  std::vector<Dependent> dependents;
+  TaskList ready;
   {
     const std::scoped_lock lock(runtime_mutex());
     if (queue_ && status == CL_COMPLETE && status_ != CL_RUNNING) // A pipeline never saw it start.
@@ -137,32 +133,36 @@ std::shared_ptr<Task> Event::end(cl_int status) {
       queue_->remove(*this);
     if (is_watched_)
       queue_->pipeline()->unwatch();
-    dependents.swap(dependents_);
-    meet_dependency(dependents, status);
+    ready = release_dependents(status);
   }
   if (has_sleepers_)
     futex_wake_all(status_);
-  return start(dependents);
+  return start(ready);
 }
 
-// Keeps those that are then ready.
-void Event::meet_dependency(std::vector<Dependent>& dependents, cl_int outcome) {
-  std::erase_if(dependents, [&](const Dependent& dependent) {
+// Lets go of all, or of those in one queue, and returns the ones that are then ready.
+TaskList Event::release_dependents(cl_int outcome, const Queue* only) {
+  TaskList ready;
+  std::erase_if(dependents_, [&](const Dependent& dependent) {
     Event& event = *dependent.event;
+    if (only != nullptr && event.queue() != only)
+      return false;
     event.is_doomed_ |= dependent.shares_failure && outcome < 0;
-    return --event.unmet_ != 0;
+    if (--event.unmet_ == 0) {
+      event.advance(CL_SUBMITTED);
+      ready.push(dependent.event);
+    }
+    return true;
   });
-  for (const Dependent& ready : dependents)
-    ready.event->advance(CL_SUBMITTED);
+  return ready;
 }
 
 // Returns the first, for this thread to go on with.
-std::shared_ptr<Task> Event::start(std::vector<Dependent>& ready) {
-  if (ready.empty())
-    return nullptr;
-  for (Dependent& other : std::span(ready).subspan(1))
-    post(std::move(other.event));
-  return std::move(ready.front().event);
+std::shared_ptr<Task> Event::start(TaskList& ready) {
+  std::shared_ptr<Task> first = ready.take();
+  while (ready.size() != 0)
+    post(ready.take());
+  return first;
 }
 
 void Event::depend_on(Event& earlier, bool shares_failure) {
@@ -176,6 +176,11 @@ void Event::depend_on(Event& earlier, bool shares_failure) {
     if (earlier.queue_ != queue_)
       earlier.watch();
   }
+}
+
+void Event::undo_dependency(Event& earlier) const {
+  while (!earlier.dependents_.empty() && earlier.dependents_.back().event.get() == this)
+    earlier.dependents_.pop_back();
 }
 
 void Event::watch() {
@@ -195,15 +200,15 @@ void Event::advance(cl_int status) {
 }
 
 void Event::post_due_callbacks(cl_int status) {
-  std::erase_if(callbacks_, [&](const auto& entry) {
-    if (entry.first < status)
-      return false;
-    per_process<CallbackThread>().post([self = shared_from_this(), entry, status] {
-      std::scoped_lock{runtime_mutex()}; // NOLINT(bugprone-unused-raii)
-      entry.second(status < 0 ? status : entry.first);
-    });
-    return true;
-  });
+  for (auto next = callbacks_.begin(); next != callbacks_.end();) {
+    const auto pending = next++;
+    Delivery& delivery = *pending->delivery;
+    if (delivery.status < status)
+      continue;
+    delivery = {status < 0 ? status : delivery.status, shared_from_this()};
+    per_process<CallbackThread>().post_all(std::move(pending->job));
+    callbacks_.erase(pending);
+  }
 }
 
 void let_callbacks_catch_up() {

@@ -1,4 +1,7 @@
 // Events form a graph: a command runs when all that it depends on has ended.
+//
+// Once a command has been enqueued, nothing on the way to its event's end allocates, other than the
+// command itself. So a lack of memory can fail a command, but never lose one.
 #pragma once
 
 #include <array>
@@ -10,6 +13,7 @@
 
 #include "runtime/command.h"
 #include "runtime/context.h"
+#include "runtime/process.h"
 #include "runtime/thread_pool.h"
 
 namespace tenon::runtime {
@@ -53,6 +57,17 @@ private:
     bool shares_failure; // It named us in a wait list, rather than just following in the queue.
   };
 
+  // What a callback's job learns when it falls due.
+  struct Delivery {
+    cl_int status;
+    std::shared_ptr<Event> event;
+  };
+
+  struct PendingCallback {
+    std::shared_ptr<Delivery> delivery;
+    SerialThread::Jobs job;
+  };
+
   std::shared_ptr<Task> run() override;
   const void* owner() const override { return queue_.get(); }
   ThreadPool& pool() const override;
@@ -62,12 +77,13 @@ private:
   cl_int report_failure() const;
   std::shared_ptr<Task> release_followers(cl_int outcome, uint64_t point);
   std::shared_ptr<Task> end(cl_int status);
-  static std::shared_ptr<Task> start(std::vector<Dependent>& ready);
+  static std::shared_ptr<Task> start(TaskList& ready);
 
   // These need the runtime lock.
   void depend_on(Event& earlier, bool shares_failure);
+  void undo_dependency(Event& earlier) const;
   void watch();
-  static void meet_dependency(std::vector<Dependent>& dependents, cl_int outcome);
+  TaskList release_dependents(cl_int outcome, const Queue* only = nullptr);
   void advance(cl_int status);
   void post_due_callbacks(cl_int status);
 
@@ -89,7 +105,7 @@ private:
   bool is_doomed_ = false;
   bool follows_all_ = false; // It ends after all earlier commands of its queue.
   std::vector<Dependent> dependents_;
-  std::vector<std::pair<cl_int, Callback>> callbacks_;
+  std::list<PendingCallback> callbacks_;
   std::list<std::shared_ptr<Event>>::iterator place_; // Among its queue's unfinished commands.
 };
 

@@ -35,8 +35,6 @@ public:
   // `source` is only for reports, and may be empty.
   Executable(Context& context, Device& device, std::shared_ptr<const Module> module,
              std::string source);
-  Executable(Context& context, std::shared_ptr<const Module> module, std::string source)
-      : Executable(context, context.device(), std::move(module), std::move(source)) {}
 
   Context& context() const { return *context_; }
   // A root.

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <vector>
 
+#include <sched.h>
+
 #include "runtime/opencl.h"
 
 namespace tenon::runtime {
@@ -30,44 +32,81 @@ enum class Kind : uint32_t {
   Sampler,
 };
 
-// What a handle points to. The ICD loader reads its first word.
+// For a few instructions that are rarely contended.
+class SpinLock {
+public:
+  void lock() {
+    while (is_held_.exchange(true, std::memory_order_acquire))
+      sched_yield();
+  }
+  void unlock() { is_held_.store(false, std::memory_order_release); }
+
+private:
+  std::atomic<bool> is_held_ = false;
+};
+
+// What a handle points to. The ICD loader reads its first word. If the object came from
+// make_object, all of this stays readable after its end.
 template <Kind kind_of_object>
 class Handle {
 public:
   Handle() = default;
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
-  ~Handle() { kind_ = Kind::Dead; }
+  ~Handle() {
+    const std::scoped_lock lock(lifetime_);
+    kind_.store(Kind::Dead, std::memory_order_relaxed);
+  }
 
-  bool is_genuine() const { return dispatch_ == dispatch_table && kind_ == kind_of_object; }
+  bool is_genuine() const {
+    return dispatch_ == dispatch_table && kind_.load(std::memory_order_relaxed) == kind_of_object;
+  }
 
 private:
+  template <class>
+  friend class Counted;
+
   const void* dispatch_ = dispatch_table;
-  volatile Kind kind_ = kind_of_object; // Or the destructor's store would be optimised away.
+  std::atomic<Kind> kind_ = kind_of_object;
+  SpinLock lifetime_;
 };
 
 // Tenon's own references are shared_ptrs. All of the application's together count as one.
+// `Self` names its Handle after this base, so that the handle dies first.
 template <class Self>
 class Counted : public std::enable_shared_from_this<Self> {
 public:
   void retain() {
-    if (references_++ == 0)
+    const std::scoped_lock lock(lifetime());
+    const cl_uint count = references();
+    references_.store(count + 1, std::memory_order_relaxed);
+    if (count == 0)
       self_ = this->shared_from_this();
   }
 
   // False if the application had no reference left.
   bool release() {
-    cl_uint count = references_;
-    while (count != 0 && !references_.compare_exchange_weak(count, count - 1)) {
-    }
+    std::shared_ptr<Self> last; // It goes after the lock.
+    const std::scoped_lock lock(lifetime());
+    const cl_uint count = references();
+    if (count != 0)
+      references_.store(count - 1, std::memory_order_relaxed);
     if (count == 1)
-      std::shared_ptr<Self>().swap(self_);
+      last.swap(self_);
     return count != 0;
   }
 
-  cl_uint references() const { return references_; }
+  cl_uint references() const { return references_.load(std::memory_order_relaxed); }
+
+  // Null if it has ended, or another thread is ending it.
+  std::shared_ptr<Self> share_if_alive() {
+    const std::scoped_lock lock(lifetime());
+    return static_cast<Self*>(this)->is_genuine() ? this->weak_from_this().lock() : nullptr;
+  }
 
 private:
+  SpinLock& lifetime() { return static_cast<Self*>(this)->lifetime_; }
+
   std::atomic<cl_uint> references_ = 0;
   std::shared_ptr<Self> self_;
 };

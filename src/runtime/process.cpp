@@ -117,10 +117,14 @@ void SerialThread::start() {
 }
 
 void SerialThread::post(std::function<void()> job) {
+  post_all({std::move(job)});
+}
+
+void SerialThread::post_all(Jobs jobs) {
   start();
   const std::scoped_lock lock(mutex_);
-  jobs_.push_back(std::move(job));
-  ++posted_;
+  posted_ += jobs.size();
+  jobs_.splice(jobs_.end(), jobs);
   changed_.notify_all();
 }
 
@@ -143,8 +147,8 @@ void SerialThread::serve() {
     lock.unlock();
     try {
       std::exchange(job, nullptr)();
-    } catch (const std::exception& error) {
-      log(LogLevel::Error, error.what());
+    } catch (const std::exception&) {
+      log_current_error();
     }
     lock.lock();
     ++finished_;

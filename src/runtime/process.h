@@ -6,8 +6,8 @@
 #include <csignal>
 #include <cstdint>
 #include <ctime>
-#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -63,10 +63,14 @@ void futex_wake_all(const std::atomic<int32_t>& word);
 // Runs jobs one after the other, on a thread that starts with the first.
 class SerialThread {
 public:
+  using Jobs = std::list<std::function<void()>>;
+
   explicit SerialThread(const char* name) : name_(name) {}
 
   void start(); // Unless it has started.
   void post(std::function<void()> job);
+  // This cannot fail, once the thread has started.
+  void post_all(Jobs jobs);
   // Waits for the jobs posted so far, but no longer than `patience`, and never for itself.
   void catch_up(std::chrono::milliseconds patience);
 
@@ -76,7 +80,7 @@ private:
   const char* name_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::function<void()>> jobs_;
+  Jobs jobs_;
   std::atomic<uint64_t> posted_ = 0;
   std::atomic<uint64_t> finished_ = 0;
   bool started_ = false;

@@ -8,6 +8,7 @@
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
+#include "runtime/make_object.h"
 #include "runtime/thread_pool.h"
 #include "runtime/trace.h"
 
@@ -139,13 +140,8 @@ Program::Program(Context& context, std::vector<Device*> devices, std::optional<s
     builds_.push_back({device->shared_from_this()});
 }
 
-Program::Program(Context& context, ByteView binary)
-    : Program(context, {&context.device()}, std::nullopt) {
-  load(context.device(), binary);
-}
-
 std::shared_ptr<Program> Program::from_spirv(Context& context, ByteView code) {
-  auto program = std::make_shared<Program>(context, context.devices(), std::nullopt);
+  auto program = make_object<Program>(context, context.devices(), std::nullopt);
   program->spirv_.code.assign(code.begin(), code.end());
   formats::InspectReply reply = cached_inspect({program->spirv_.code});
   require(reply.outcome == Outcome::Success, CL_INVALID_VALUE, "{}",
@@ -162,8 +158,12 @@ void Program::specialize(uint32_t id, ByteView value) {
   require(value.data() != nullptr && value.size() == constant->size, CL_INVALID_VALUE,
           "specialization constant {} needs a value of {} bytes", id, constant->size);
   const std::scoped_lock lock(mutex_);
-  std::erase_if(spirv_.specializations, [&](const auto& earlier) { return earlier.id == id; });
-  spirv_.specializations.push_back({id, {value.begin(), value.end()}});
+  auto& given = spirv_.specializations;
+  if (const auto earlier = std::ranges::find(given, id, &formats::Specialization::id);
+      earlier != given.end())
+    std::ranges::copy(value, earlier->value.begin());
+  else
+    given.push_back({id, {value.begin(), value.end()}});
 }
 
 size_t Program::index_of(const Device& device) const {
@@ -208,6 +208,14 @@ std::vector<Program::Build*> Program::start_builds(Devices devices) {
   return chosen;
 }
 
+// The old state goes after the lock.
+void Program::end_build(Build& build, State next) {
+  const std::scoped_lock lock(mutex_);
+  if (next.module != build.state.module)
+    build.binary.reset();
+  std::swap(build.state, next);
+}
+
 cl_int Program::run_build(const Build& build, FailureCodes codes, Make make, State& next) {
   try {
     BuildResult result = make(build);
@@ -232,22 +240,28 @@ void Program::run_builds(Devices devices, const std::string& options, FailureCod
   std::map<const Device*, State> shareable; // By root.
   cl_int first_code = CL_SUCCESS;
   std::string first_log;
-  for (Build* build : start_builds(devices)) {
-    const Device* root = &build->device->root();
-    State next{CL_BUILD_ERROR, options, "", build->loaded};
-    if (const auto twin = shareable.find(root); twin != shareable.end()) {
-      next = twin->second;
-    } else if (const cl_int code = run_build(*build, codes, make, next); code == CL_SUCCESS) {
-      if (!build->loaded && !has_writable_variables(*next.module))
-        shareable[root] = next;
-    } else if (first_code == CL_SUCCESS) {
-      first_code = code;
-      first_log = next.log;
+  const std::vector<Build*> builds = start_builds(devices);
+  auto left = builds.begin();
+  try {
+    for (; left != builds.end(); ++left) {
+      Build& build = **left;
+      const Device* root = &build.device->root();
+      State next{CL_BUILD_ERROR, options, "", build.loaded};
+      if (const auto twin = shareable.find(root); twin != shareable.end()) {
+        next = twin->second;
+      } else if (const cl_int code = run_build(build, codes, make, next); code == CL_SUCCESS) {
+        if (!build.loaded && !has_writable_variables(*next.module))
+          shareable[root] = next;
+      } else if (first_code == CL_SUCCESS) {
+        first_code = code;
+        first_log = next.log;
+      }
+      end_build(build, std::move(next));
     }
-    const std::scoped_lock lock(mutex_);
-    if (next.module != build->state.module)
-      build->binary.reset();
-    std::swap(build->state, next);
+  } catch (const std::bad_alloc&) { // They must not stay in progress.
+    for (; left != builds.end(); ++left)
+      end_build(**left, {.status = CL_BUILD_ERROR, .module = (*left)->loaded});
+    throw;
   }
   require(first_code == CL_SUCCESS, first_code, "the build failed:\n{}",
           without_last_newline(first_log));

@@ -43,7 +43,6 @@ public:
 
   // Without source, it is for load() or link().
   Program(Context& context, std::vector<Device*> devices, std::optional<std::string> source);
-  Program(Context& context, ByteView binary);
   // Throws unless it is valid SPIR-V.
   static std::shared_ptr<Program> from_spirv(Context& context, ByteView code);
 
@@ -57,14 +56,12 @@ public:
   // Here and below, a sub-device that is not one of the program's stands for its parent.
   // One that has not been built has its parent's state.
   State state(const Device& device) const;
-  State state() const { return state(*devices_.front()); }
 
   // Gives a new program its binary for one device.
   void load(const Device& device, ByteView binary);
 
   // These throw when they fail for any device, with the log in its state.
   void build(Devices devices, const std::string& options);
-  void build(const std::string& options) { build(devices_, options); }
   void compile(Devices devices, const std::string& options,
                const std::vector<formats::SourceFile>& headers);
   void link(Devices devices, const std::string& options,
@@ -77,7 +74,6 @@ public:
   // can, and the list has each once.
   std::shared_ptr<Executable> executable(const Device& device) const;
   std::vector<std::shared_ptr<Executable>> executables() const;
-  std::shared_ptr<Executable> executable() const { return executables().front(); }
 
   // It cannot be built again while it has kernels.
   void add_kernel() { ++kernel_count_; }
@@ -101,6 +97,7 @@ private:
   bool has_input() const { return source_ || !spirv_.code.empty(); }
   size_t index_of(const Device& device) const;
   std::vector<Build*> start_builds(Devices devices);
+  void end_build(Build& build, State next);
   void run_builds(Devices devices, const std::string& options, FailureCodes codes, Make make);
   cl_int run_build(const Build& build, FailureCodes codes, Make make, State& next);
   formats::BuildRequest source_request(const Device& device, formats::BuildGoal goal,

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "runtime/lock.h"
+#include "runtime/make_object.h"
 #include "runtime/pipeline.h"
 #include "runtime/trace.h"
 
@@ -48,6 +49,27 @@ void Queue::visit_frontier(const Visit& visit) const {
   }
 }
 
+// Wholly, or not at all.
+void Queue::add(const std::shared_ptr<Event>& event, std::span<const cl_event> wait_list) {
+  const auto visit_earlier = [&](const auto& visit) {
+    for (cl_event earlier : wait_list)
+      visit(static_cast<Event&>(*earlier), true);
+    if (event->follows_all_)
+      visit_frontier([&](const auto& earlier) { visit(*earlier, false); });
+    else if (barrier_ != nullptr)
+      visit(*barrier_, false);
+  };
+  try {
+    visit_earlier([&](Event& earlier, bool is_named) { event->depend_on(earlier, is_named); });
+    event->place_ = unfinished_.insert(unfinished_.end(), event);
+  } catch (const std::bad_alloc&) {
+    visit_earlier([&](Event& earlier, bool /*is_named*/) { event->undo_dependency(earlier); });
+    throw;
+  }
+  if (event->type() == CL_COMMAND_BARRIER)
+    barrier_ = event.get();
+}
+
 void Queue::set_flags(cl_command_queue_properties flags) {
   finish();
   flags_ = flags;
@@ -56,30 +78,23 @@ void Queue::set_flags(cl_command_queue_properties flags) {
 std::shared_ptr<Event> Queue::enqueue(cl_command_type type, std::unique_ptr<Command> command,
                                       std::span<const cl_event> wait_list, bool blocking) {
   const bool runs_here = blocking || !command || command->is_brief();
-  auto event = std::make_shared<Event>(*this, type, std::move(command));
+  auto event = make_object<Event>(*this, type, std::move(command));
   event->follows_all_ =
       (flags_ & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0 ||
       (wait_list.empty() && (type == CL_COMMAND_MARKER || type == CL_COMMAND_BARRIER));
+  ThreadPool& workers = device_->workers(); // This may allocate, the first time.
   bool is_ready = false;
   {
     const std::scoped_lock lock(runtime_mutex());
-    for (cl_event earlier : wait_list)
-      event->depend_on(static_cast<Event&>(*earlier), true);
-    if (event->follows_all_)
-      visit_frontier([&](const auto& earlier) { event->depend_on(*earlier, false); });
-    else if (barrier_ != nullptr)
-      event->depend_on(*barrier_, false);
-    if (type == CL_COMMAND_BARRIER)
-      barrier_ = event.get();
-    event->place_ = unfinished_.insert(unfinished_.end(), event);
+    add(event, wait_list);
     is_ready = event->unmet_ == 0;
     if (is_ready)
       event->advance(CL_SUBMITTED);
   }
   if (is_ready && runs_here)
-    device_->workers().work_until(event, this, [&] { return event->is_out_of_hand(); });
+    workers.work_until(event, this, [&] { return event->is_out_of_hand(); });
   else if (is_ready)
-    post(event);
+    workers.post(event);
   if (blocking)
     event->wait();
   return event;

@@ -40,6 +40,7 @@ private:
   static void abandon_commands_after_fork();
 
   // These need the runtime lock.
+  void add(const std::shared_ptr<Event>& event, std::span<const cl_event> wait_list);
   void remove(Event& event);
   template <class Visit>
   void visit_frontier(const Visit& visit) const;

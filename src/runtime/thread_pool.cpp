@@ -70,6 +70,27 @@ uint32_t thread_count() {
   return count;
 }
 
+void TaskList::push(std::shared_ptr<Task> task) {
+  std::shared_ptr<Task>& end = size_++ == 0 ? first_ : last_->next_;
+  last_ = task.get();
+  end = std::move(task);
+}
+
+std::shared_ptr<Task> TaskList::take(const void* owner) {
+  Task* before = nullptr;
+  std::shared_ptr<Task>* link = &first_;
+  for (; *link && owner != nullptr && (*link)->owner() != owner; link = &before->next_)
+    before = link->get();
+  std::shared_ptr<Task> task = std::move(*link);
+  if (!task)
+    return nullptr;
+  *link = std::move(task->next_);
+  if (!*link)
+    last_ = before;
+  --size_;
+  return task;
+}
+
 std::optional<Chunk> Chunks::next() {
   for (; left_ != 0; --left_, current_ = (current_ + 1) % stretches_.size()) {
     Stretch& stretch = stretches_[current_];
@@ -130,13 +151,12 @@ std::shared_ptr<Task> ThreadPool::run(Task& task) {
 
 void ThreadPool::post(std::shared_ptr<Task> task) {
   std::unique_lock lock(mutex_);
-  tasks_.push_back(std::move(task));
+  tasks_.push(std::move(task));
   task_count_ = tasks_.size();
   if (std::cmp_less_equal(tasks_.size(), idle_.load()) || wake_one(lock) || workers_[0].started)
     return;
   // The system has no thread to give us.
-  task = std::move(tasks_.back());
-  tasks_.pop_back();
+  task = tasks_.take();
   task_count_ = tasks_.size();
   lock.unlock();
   while (task)
@@ -190,8 +210,13 @@ void ThreadPool::share(uint64_t count, uint64_t grain, FunctionRef<void(Chunks&)
 
   const int index = std::countr_one(used);
   Board& board = boards_[index];
-  if (board.stretches.empty())
-    board.stretches = std::vector<Chunks::Stretch>(size_);
+  try {
+    if (board.stretches.empty())
+      board.stretches = std::vector<Chunks::Stretch>(size_);
+  } catch (const std::bad_alloc&) {
+    used_boards_ &= ~(uint64_t{1} << index);
+    throw;
+  }
   for (uint64_t i = 0, first = 0; i < threads; ++i) {
     board.stretches[i].next.store(first, std::memory_order_relaxed);
     first += count / threads + (i < count % threads ? 1 : 0);
@@ -229,7 +254,7 @@ void ThreadPool::serve(size_t index) {
     --idle_;
     --active_;
     // Whoever offered work before these two changed counted on us.
-    if (tasks_.empty() && free_seats() == 0) {
+    if (tasks_.size() == 0 && free_seats() == 0) {
       self.awake = false;
       self.alarm.wait(lock, [&] { return self.awake; });
     } else {
@@ -268,12 +293,7 @@ std::shared_ptr<Task> ThreadPool::take_task(const void* owner) {
   if (task_count_ == 0)
     return nullptr;
   const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find_if(
-      tasks_, [&](const auto& task) { return owner == nullptr || task->owner() == owner; });
-  if (found == tasks_.end())
-    return nullptr;
-  std::shared_ptr<Task> task = std::move(*found);
-  tasks_.erase(found);
+  std::shared_ptr<Task> task = tasks_.take(owner);
   task_count_ = tasks_.size();
   return task;
 }
@@ -323,8 +343,8 @@ bool ThreadPool::wake_one(std::unique_lock<std::mutex>& lock) {
   if (!worker->started) {
     try {
       start_thread("tenon worker", [this, index = worker - workers_.begin()] { serve(index); });
-    } catch (const Error& error) {
-      log(LogLevel::Info, error.what());
+    } catch (const std::exception&) {
+      log_current_error();
       --active_;
       --idle_;
       return false;

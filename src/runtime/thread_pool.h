@@ -8,7 +8,6 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
-#include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -34,6 +33,26 @@ public:
   // A waiting host thread helps with the tasks of one owner only.
   virtual const void* owner() const = 0;
   virtual ThreadPool& pool() const = 0;
+
+private:
+  friend class TaskList;
+
+  std::shared_ptr<Task> next_;
+};
+
+// First in, first out. It allocates nothing, so a command that was accepted is never lost.
+class TaskList {
+public:
+  size_t size() const { return size_; }
+  // A task is in one list at a time.
+  void push(std::shared_ptr<Task> task);
+  // The first of that owner, or of any if it is null. Null if there is none.
+  std::shared_ptr<Task> take(const void* owner = nullptr);
+
+private:
+  std::shared_ptr<Task> first_;
+  Task* last_ = nullptr;
+  size_t size_ = 0;
 };
 
 struct Chunk {
@@ -123,7 +142,7 @@ private:
   alignas(128) std::atomic<int32_t> active_ = 0; // Workers awake, and host threads in work_until.
   std::atomic<int32_t> idle_ = 0;                // Workers awake with nothing to do.
   alignas(128) std::mutex mutex_;
-  std::deque<std::shared_ptr<Task>> tasks_;
+  TaskList tasks_;
   std::vector<Worker> workers_;
 };
 

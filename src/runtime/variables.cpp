@@ -29,12 +29,25 @@ link::Linker linker_for(std::span<const abi::Variable> variables, std::vector<By
           std::vector<std::span<uint8_t>>(images.begin(), images.end())};
 }
 
+// Clearing more than there is would have the system end the process.
+void require_room(std::span<const abi::Variable> variables, uint64_t limit) {
+  uint64_t left = limit;
+  for (const abi::Variable& variable : variables) {
+    const uint64_t size = variable.is_extern ? 0 : variable.size;
+    require(size <= left, CL_BUILD_PROGRAM_FAILURE,
+            "variable '{}' has {} bytes, and the device allows {} for all variables together",
+            variable.name, size, limit);
+    left -= size;
+  }
+}
+
 } // namespace
 
 Variables::Variables(Context& context, Device& device, std::span<const abi::Variable> declared)
     : device_(device), declared_(declared) {
   if (declared.empty())
     return;
+  require_room(declared, device.info().max_allocation_bytes);
   for (const abi::Variable& variable : declared)
     buffers_.push_back(variable.is_extern ? nullptr : allocate(context, variable));
   linker_.emplace(linker_for(declared, images_));
@@ -52,9 +65,6 @@ Variables::Variables(Context& context, Device& device, std::span<const abi::Vari
 
 std::shared_ptr<Buffer> Variables::allocate(Context& context, const abi::Variable& variable) const {
   const uint64_t size = std::max<uint64_t>(variable.size, 1);
-  require(size <= device_.info().max_allocation_bytes, CL_BUILD_PROGRAM_FAILURE,
-          "variable '{}' has {} bytes, and the device allows {}", variable.name, size,
-          device_.info().max_allocation_bytes);
   const cl_mem_flags flags = variable.is_const ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
   const uint64_t alignment = std::max(variable.alignment, 1U);
   const auto room = std::make_shared<Buffer>(context, flags, size + alignment, nullptr);

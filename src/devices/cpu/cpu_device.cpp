@@ -16,6 +16,7 @@
 #include "runtime/environment.h"
 #include "runtime/features.h"
 #include "runtime/host_copy.h"
+#include "runtime/make_object.h"
 #include "runtime/process.h"
 #include "runtime/thread_pool.h"
 
@@ -143,7 +144,7 @@ public:
 
   std::shared_ptr<Device>
   create_part(const Units& units, const std::vector<cl_device_partition_property>& how) override {
-    return std::make_shared<CpuDevice>(*this, units, how);
+    return runtime::make_object<CpuDevice>(*this, units, how);
   }
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
