@@ -1,0 +1,12 @@
+# Host programs that test_*.py drive. They open the driver themselves, without an ICD loader.
+add_library(stress_driver OBJECT driver.cpp)
+add_executable(stress_host main.cpp fuzzer.cpp fuzzed_calls.cpp guest.cpp memory.cpp threads.cpp)
+add_executable(stress_faults faults.cpp interposers.cpp)
+foreach(target stress_driver stress_host stress_faults)
+  target_link_libraries(${target} PRIVATE tenon_support GTest::gtest)
+  target_precompile_headers(${target} REUSE_FROM tenon_test_headers)
+endforeach()
+foreach(program stress_host stress_faults)
+  target_link_libraries(${program} PRIVATE stress_driver)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
