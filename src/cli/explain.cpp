@@ -33,6 +33,8 @@ std::string summary(const formats::GenerateRequest& request, const formats::Gene
   if (request.ptx)
     return fmt::format("{} work-items a thread",
                        fmt::join(reply.gpu_footprint.items_per_thread, " x "));
+  if (request.visa)
+    return fmt::format("SIMD{}", reply.footprint.width);
   if (reply.footprint.width == 1)
     return "width 1";
   return fmt::format("width {}, along dimension {}", reply.footprint.width,

@@ -17,6 +17,7 @@ namespace {
 constexpr uint32_t keep_denormals = 0x4c0; // In cr0: of halves, floats and doubles.
 // In instructions. The machine has few predicates, and ids must not come round within this.
 constexpr unsigned max_predicate_life = 128;
+constexpr size_t max_file_name = 255;
 
 // How an operation reads its sources.
 enum class Reading : uint8_t {
@@ -141,14 +142,29 @@ public:
         as_.add(Opcode::Label, {}, {label_of(block)});
       next_block_ = position + 1 < blocks.size() ? blocks[position + 1] : nullptr;
       choose_predicates(*block);
-      for (const Instruction& instruction : *block)
+      for (const Instruction& instruction : *block) {
+        if (machine_.has_source_lines)
+          mark_line(instruction.getDebugLoc());
         if (!is_legal(&instruction) || !all_of(instruction.operands(), is_legal) ||
             !emit(instruction))
           return report(instruction);
+      }
     }
   }
 
 private:
+  void mark_line(const DILocation* location) {
+    if (location == nullptr || location->getLine() == 0)
+      return;
+    const bool is_new_file = line_ == nullptr || line_->getFile() != location->getFile();
+    if (is_new_file)
+      as_.add(Opcode::File, {},
+              {code::Symbol{location->getFilename().take_back(max_file_name).str()}});
+    if (is_new_file || line_->getLine() != location->getLine())
+      as_.add(Opcode::Loc, {}, {code::Number{location->getLine()}});
+    line_ = location;
+  }
+
   void report(const Instruction& instruction) {
     std::string what;
     raw_string_ostream text(what);
@@ -490,6 +506,7 @@ private:
   MessageWriter messages_;
   DenseMap<const BasicBlock*, uint32_t> labels_;
   const BasicBlock* next_block_ = nullptr;
+  const DILocation* line_ = nullptr;
   DenseMap<const Value*, code::Predication> predicates_; // Of the current block.
 };
 

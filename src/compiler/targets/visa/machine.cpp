@@ -1,5 +1,7 @@
 #include "compiler/targets/visa/machine.h"
 
+#include <llvm/IR/InstIterator.h>
+
 namespace tenon::compiler::visa {
 
 using namespace llvm;
@@ -54,6 +56,15 @@ std::optional<Operation> operation_of(const Value& value) {
   if (!name.consume_front(prefix))
     return std::nullopt;
   return static_cast<Operation>(find(names, name.split('.').first) - names.begin());
+}
+
+void refuse(const Function& kernel, const std::string& predicate, Diagnostics& diagnostics) {
+  const auto all = instructions(kernel);
+  const auto first = find_if(all, [](const Instruction& each) {
+    return each.getDebugLoc() && each.getDebugLoc().getLine() != 0;
+  });
+  diagnostics.error(first != all.end() ? *first : *all.begin(),
+                    "kernel '" + kernel.getName() + "' " + predicate);
 }
 
 } // namespace tenon::compiler::visa

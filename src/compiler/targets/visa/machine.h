@@ -5,6 +5,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include "compiler/diagnostics.h"
 #include "formats/visa/kernel.h"
 
 namespace tenon::compiler::visa {
@@ -28,6 +29,7 @@ struct Machine : Platform {
   bool uses_binding_table = false;
   unsigned lanes = 16;
   bool may_narrow = false; // To 8 lanes, which have twice the registers each.
+  bool has_source_lines = false;
 };
 
 // With up to 1,024 threads of 16 lanes, offsets into the scratch buffer then have 32 bits.
@@ -65,6 +67,9 @@ llvm::Value* instruction(llvm::IRBuilderBase& b, code::Opcode opcode,
                          llvm::Type* result = nullptr);
 
 std::optional<Operation> operation_of(const llvm::Value& value);
+
+// Reports what is wrong with a whole kernel, at its first line.
+void refuse(const llvm::Function& kernel, const std::string& predicate, Diagnostics& diagnostics);
 
 inline int32_t constant_operand(const llvm::Instruction& call, unsigned index) {
   return static_cast<int32_t>(

@@ -54,11 +54,6 @@ AtomicOrdering ordering_of(const Instruction& access) {
   return load != nullptr ? load->getOrdering() : cast<StoreInst>(access).getOrdering();
 }
 
-Type* accessed_type(const Instruction& access) {
-  return isa<LoadInst, StoreInst>(access) ? getLoadStoreType(&access)
-                                          : access.getOperand(1)->getType();
-}
-
 void fence(IRBuilderBase& b, uint32_t flags = local_fence | global_fence) {
   call(b, Operation::Fence, b.getVoidTy(), {b.getInt32(flags)});
 }
@@ -208,9 +203,10 @@ private:
 
   void require_room(StringRef kind, uint64_t bytes, uint64_t most) {
     if (bytes > most)
-      diagnostics_.error(fmt::format("kernel '{}' has {} bytes of {} variables, but the vISA "
-                                     "target has room for {}",
-                                     function_.getName().str(), bytes, kind.str(), most));
+      refuse(function_,
+             fmt::format("has {} bytes of {} variables, but the vISA target has room for {}", bytes,
+                         kind.str(), most),
+             diagnostics_);
   }
 
   void place_variables() {
@@ -296,7 +292,7 @@ private:
     return {&access, b.getInt32(no_surface), b.CreatePtrToInt(&pointer, b.getInt64Ty())};
   }
 
-  static bool is_wide_atomic(const Instruction& access) {
+  static bool is_wide_atomic(Instruction& access) {
     return access.isAtomic() && access.getDataLayout().getTypeStoreSize(accessed_type(access)) > 4;
   }
 
@@ -336,8 +332,7 @@ private:
     IRBuilder<> b(&old);
     if (is_wide_atomic(old) && access.surface == b.getInt32(local_surface))
       diagnostics_.error(old, "Intel's GPUs have no 64-bit atomic operations on local memory");
-    if (old.isAtomic() && old.getDataLayout().getTypeStoreSize(accessed_type(old)) < 4)
-      diagnostics_.error(old, "the vISA target has no atomic operations on less than 32 bits");
+
     if (isReleaseOrStronger(ordering_of(old)))
       fence(b);
     Value* result = send(b, access, choices_of(access.surface));

@@ -214,14 +214,17 @@ void Payload::lay_out(Diagnostics& diagnostics) {
     for (CallInst* call : its_reads)
       call->setArgOperand(0, ConstantInt::get(call->getArgOperand(0)->getType(), number));
     if (input.surface.value_or(0) == abi::visa_surface_count)
-      diagnostics.error(fmt::format("kernel '{}' needs more than the {} indices of a binding table",
-                                    kernel_.name, abi::visa_surface_count));
+      refuse(
+          function_,
+          fmt::format("needs more than the {} indices of a binding table", abi::visa_surface_count),
+          diagnostics);
   }
   if (end > max_payload_bytes || launch_.inputs.size() > max_inputs)
-    diagnostics.error(fmt::format("the arguments of kernel '{}' take {} inputs and {} bytes, but "
-                                  "vISA has room for {} inputs and {} bytes",
-                                  kernel_.name, launch_.inputs.size(), end, max_inputs,
-                                  max_payload_bytes));
+    refuse(function_,
+           fmt::format("needs {} inputs of {} bytes for its arguments, but vISA has room for {} "
+                       "inputs of {} bytes",
+                       launch_.inputs.size(), end, max_inputs, max_payload_bytes),
+           diagnostics);
 }
 
 } // namespace tenon::compiler::visa

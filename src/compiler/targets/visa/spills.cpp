@@ -38,6 +38,14 @@ uint32_t room_of(const Variable& variable) {
                                                 : variable.bytes();
 }
 
+// For the temporaries of the finaliser's code for an exact quotient or root.
+uint32_t hidden_room(const Kernel& kernel, const Instruction& instruction) {
+  constexpr uint32_t temporaries = 6;
+  if (instruction.opcode != Opcode::Divm && instruction.opcode != Opcode::Sqrtm)
+    return 0;
+  return temporaries * room_of(kernel.variable(*variable_in(instruction.operands[0])));
+}
+
 // Moves whole variables between registers and a thread's memory, whatever the mask.
 class Mover {
 public:
@@ -148,13 +156,14 @@ Spills::Spills(const Kernel& kernel) {
 
   std::set<std::pair<double, uint32_t>> candidates; // The live ones, the cheapest to spill first.
   uint64_t in_use = 0;
-  for (const auto [started, ended] : llvm::zip(starting, ending)) {
+  for (const auto [instruction, started, ended] : llvm::zip(kernel.code, starting, ending)) {
     for (const uint32_t id : started) {
       in_use += room(id);
       if (!lives_[id].is_input && lives_[id].last - lives_[id].first >= shortest_spilled_life)
         candidates.insert(rank(id));
     }
-    while (in_use > usable_registers * register_bytes && !candidates.empty()) {
+    while (in_use + hidden_room(kernel, instruction) > usable_registers * register_bytes &&
+           !candidates.empty()) {
       const uint32_t id = candidates.extract(candidates.begin()).value().second;
       in_use -= room(id);
       lives_[id].slot = bytes_;

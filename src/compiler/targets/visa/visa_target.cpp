@@ -43,7 +43,25 @@ std::optional<Machine> machine_for(const formats::VisaTarget& target, const abi:
     diagnostics.error(fmt::format("the vISA target runs 8 or 16 lanes, not {}", lanes));
     return std::nullopt;
   }
-  return Machine{*platform, target.uses_binding_table, lanes, target.width == 0 && !sees_lanes};
+  return Machine{*platform, target.uses_binding_table, lanes, target.width == 0 && !sees_lanes,
+                 kernel.has_debug_info};
+}
+
+std::vector<formats::Remark> remarks(uint32_t variable_bytes, uint32_t spilled_bytes) {
+  std::vector<formats::Remark> found;
+  if (variable_bytes != 0)
+    found.push_back(
+        {.kind = "private-memory",
+         .text =
+             fmt::format("{} bytes of each work-item's variables are in memory", variable_bytes),
+         .hint = "index private arrays with constants, or in loops that can be unrolled"});
+  if (spilled_bytes != 0)
+    found.push_back(
+        {.kind = "spill",
+         .text = fmt::format("up to {} bytes of each work-item's values do not fit the registers",
+                             spilled_bytes),
+         .hint = "use shorter vectors, or keep fewer values at once"});
+  return found;
 }
 
 class Pipeline {
@@ -52,7 +70,7 @@ public:
            Diagnostics& diagnostics)
       : module_(module), kernel_(kernel), machine_(machine), diagnostics_(diagnostics) {}
 
-  void run(formats::GenerateReply& reply) {
+  void run(formats::GenerateReply& reply, bool explains) {
     if (Function* source = module_.getFunction(kernel_.name))
       for (Function* function : ReachFinder().from({source}).functions)
         replace_math_calls(*function);
@@ -77,12 +95,15 @@ public:
     if (!passes("scalarize"))
       return;
     legalize();
-
     const Flow flow(*function_, optimizer_, machine_.lanes);
     if (!passes("legalize"))
       return;
 
+    const uint32_t variable_bytes = payload.launch().private_bytes;
     write(flow, payload, reply);
+    reply.footprint.width = machine_.lanes;
+    if (explains)
+      reply.remarks = remarks(variable_bytes, payload.launch().private_bytes - variable_bytes);
     const uint64_t local_bytes = payload.launch().local_bytes;
     reply.gpu_footprint.shared_bytes =
         round_up(local_bytes - std::min(local_bytes, kernel_.local_bytes), abi::base_alignment);
@@ -111,7 +132,7 @@ private:
   }
 
   void scalarize() {
-    // Reductions must go before, and only the combiner knows which intrinsics it will make.
+    // Only what stands in the way of the next steps goes now: the combiner makes intrinsics too.
     compiler::expand_intrinsics(*function_, [](const IntrinsicInst& call) {
       return !call.getArgOperand(0)->getType()->isVectorTy() &&
              call.getIntrinsicID() != Intrinsic::ptrmask;
@@ -127,7 +148,7 @@ private:
     if (machine_.has_64_bits)
       return;
     for (const Instruction& instruction : instructions(*function_))
-      if (instruction.getDebugLoc() && !isa<PHINode>(instruction) &&
+      if (!isa<PHINode>(instruction) &&
           (instruction.getType()->isDoubleTy() ||
            any_of(instruction.operands(), [](Value* x) { return x->getType()->isDoubleTy(); })))
         return diagnostics_.error(instruction, machine_.name + " has no double precision");
@@ -166,9 +187,10 @@ private:
         continue;
       }
       if (needed > max_private_bytes)
-        diagnostics_.error(fmt::format(
-            "kernel '{}' needs {} bytes of private memory, but the vISA target has room for {}",
-            kernel_.name, needed, max_private_bytes));
+        refuse(*function_,
+               fmt::format("needs {} bytes of private memory, but the vISA target has room for {}",
+                           needed, max_private_bytes),
+               diagnostics_);
       launch.private_bytes = needed;
       payload.address_of(abi::Resource::PrivateScratch);
     }
@@ -187,7 +209,7 @@ private:
           diagnostics_.error("internal: " + fault);
       reply.gpu_code = code::write_binary(program);
     } catch (const formats::FormatError& error) {
-      diagnostics_.error("kernel '" + kernel_.name + "' does not fit vISA: " + error.what());
+      refuse(*function_, std::string("does not fit vISA: ") + error.what(), diagnostics_);
     }
   }
 
@@ -206,7 +228,7 @@ formats::GenerateReply generate(Module& module, const formats::GenerateRequest& 
   Diagnostics diagnostics(request.settings);
   formats::GenerateReply reply;
   if (const std::optional<Machine> machine = machine_for(target, request.kernel, diagnostics))
-    Pipeline(module, request.kernel, *machine, diagnostics).run(reply);
+    Pipeline(module, request.kernel, *machine, diagnostics).run(reply, request.explain);
   reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
   reply.log = std::move(diagnostics.log());
   return reply;
