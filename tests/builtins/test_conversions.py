@@ -8,6 +8,7 @@ from expressions import (
     check_exactly,
     has_type,
     integer_edges,
+    may_be_flushed,
     padded,
     random_bits,
     random_integers,
@@ -33,10 +34,11 @@ def rounded(values, name, rounding):
     return result.astype(np.float64).astype(REALS[name])
 
 
-def converted(source, name, saturation, rounding):
+def converted(device, source, name, saturation, rounding):
     values = Wide(source)
     if name in REALS:
-        return rounded(values, name, rounding)
+        is_tiny = may_be_flushed(device, rounded(values, name, "_rtz"))  # Before rounding.
+        return np.ma.masked_where(is_tiny, rounded(values, name, rounding))
     limits = np.iinfo(INTEGERS[name])
     whole = TO_INTEGRAL[rounding](values)
     clamped = np.clip(np.where(np.isnan(whole), 0, whole), Wide(limits.min), Wide(limits.max))
@@ -73,7 +75,7 @@ def conversions_of(device, x, lanes, roundings):
     targets = [name for name in TYPES if has_type(device, name)]
     return {
         f"convert_{vector(name, lanes)}{saturation}{rounding}(x)": converted(
-            x, name, saturation, rounding
+            device, x, name, saturation, rounding
         )
         for name in targets
         for saturation in (["", "_sat"] if name in INTEGERS else [""])

@@ -22,7 +22,16 @@ def shader(tenon, tmp_path):
 
     def compile(source, *options):
         (tmp_path / "k.cl").write_text(source)
-        tenon("compile", "k.cl", "--target", "spirv", "--options=-cl-std=CL3.0", *options, "-o", "k.spv")
+        tenon(
+            "compile",
+            "k.cl",
+            "--target",
+            "spirv",
+            "--options=-cl-std=CL3.0",
+            *options,
+            "-o",
+            "k.spv",
+        )
         subprocess.run(["spirv-val", "--target-env", "vulkan1.2", tmp_path / "k.spv"], check=True)
         assembly = subprocess.check_output(["spirv-dis", tmp_path / "k.spv"], text=True)
         return assembly, json.loads(tenon("inspect", "k.spv", "--json").stdout)["kernels"]
@@ -97,7 +106,9 @@ def test_large_constants_go_on_in_further_strings(shader):
 
 
 def test_halves_are_stored_without_the_feature(shader):
-    source = "kernel void k(global half* h) { vstore_half(vload_half(0, h) * vload_half(1, h), 2, h); }"
+    source = (
+        "kernel void k(global half* h) { vstore_half(vload_half(0, h) * vload_half(1, h), 2, h); }"
+    )
     assembly, _ = shader(source, "--features", "fused_fma")
     assert "Float16" not in assembly
 

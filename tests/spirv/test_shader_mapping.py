@@ -117,7 +117,9 @@ def test_struct_arguments_of_any_size(device, count):
           out[i] = a + b + fixed.first + fixed.all[{count - 1}] + indexed.all[i]; }}"""
     many = np.arange(7, 8 + count, dtype=np.int32)
     out = np.zeros(count, np.int32)
-    device.run(source, (count,), None, np.int8(-3), many.tobytes(), np.uint8(200), many.tobytes(), out)
+    device.run(
+        source, (count,), None, np.int8(-3), many.tobytes(), np.uint8(200), many.tobytes(), out
+    )
     assert (out == 197 + 7 + many[-1] + many[1:]).all()
 
 
@@ -128,7 +130,8 @@ def test_smaller_groups_meet_at_barriers(device):
         barrier(CLK_LOCAL_MEM_FENCE);
         atomic_inc(&count);
         barrier(CLK_LOCAL_MEM_FENCE);
-        out[get_global_linear_id()] = count * 100 + get_enqueued_local_size(1) * 10 + get_group_id(0); }"""
+        out[get_global_linear_id()] =
+            count * 100 + get_enqueued_local_size(1) * 10 + get_group_id(0); }"""
     out = np.zeros((5, 11), np.int32)
     device.run(device.kernel(source, CL3), (11, 5), (4, 3), out, offset=(2, 1))
     counts = np.outer([3, 3, 3, 2, 2], [4] * 8 + [3] * 3)
@@ -167,6 +170,17 @@ def test_quotients_and_roots_over_the_whole_range(device, name, ulps):
     device.run(source, x.shape, None, x, y)
     for got, want in zip((y, x), wanted, strict=True):
         assert (np.isnan(got) == np.isnan(want)).all()
-        counts = (np.abs(want) >= 2 * info.tiny) | (np.arange(x.size) >= x.size - 6) & ~np.isnan(want)
+        counts = (np.abs(want) >= 2 * info.tiny) | (np.arange(x.size) >= x.size - 6) & ~np.isnan(
+            want
+        )
         bits = [each[counts].view(f"i{info.bits // 8}").astype(np.int64) for each in (got, want)]
         assert np.abs(bits[0] - bits[1]).max() <= ulps
+
+
+def test_remainders_of_tiny_divisors_where_denormals_are_flushed(device):
+    x, y = np.float32([-0.93427235]), np.float32([4.2403661e-38])
+    want = np.fmod(x, y)
+    source = """kernel void k(global float* x, global float* y) {
+        int i = get_global_id(0); x[i] = fmod(x[i], y[i]); }"""
+    device.run(device.kernel(source, "-cl-denorms-are-zero"), (1,), None, x, y)
+    assert x[0] == want[0] != 0

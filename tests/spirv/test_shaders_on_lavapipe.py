@@ -32,7 +32,12 @@ def test_the_mapping():
 def test_the_mapping_with_few_features(repository):
     files = [Path(__file__).with_name("test_shader_mapping.py"), "tests/compiler/test_printf.py"]
     command = [sys.executable, "-m", "pytest", *(repository / file for file in files)]
-    run(*command, "-k", "local_memory or pointers or quotients or result_is_zero or work_item_order", TENON_VULKAN_WITHOUT=POOR)
+    run(
+        *command,
+        "-k",
+        "local_memory or pointers or quotients or result_is_zero or work_item_order",
+        TENON_VULKAN_WITHOUT=POOR,
+    )
 
 
 def test_random_kernels_agree_with_the_cpu(repository, build_folder):

@@ -9,8 +9,10 @@ EXPORT real ldexp(real x, int n);
 
 // For positive, finite arguments with a small quotient.
 HELPER real near_modulo(real a, real b) {
-  const real rest = fma(-trunc(a / b), b, a);
-  return rest < 0 ? rest + b : rest;
+  // A device that flushes denormals would lose a tiny negative rest.
+  const bool is_tiny = b < BY_PRECISION(0x1p-100f, 0x1p-960);
+  const real lift = is_tiny ? REAL(0x1p64) : 1, rest = fma(-trunc(a / b), b * lift, a * lift);
+  return (rest < 0 ? rest + b * lift : rest) * (is_tiny ? REAL(0x1p-64) : 1);
 }
 
 OUTLINED real far_modulo(real a, real b) {
