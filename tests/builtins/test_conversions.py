@@ -126,6 +126,8 @@ def test_vload_half_reads_every_half(device, form, lanes):
 @pytest.mark.parametrize("real", ["float", "double"], indirect=True)
 def test_vstore_half_rounds_as_asked(device, real, form, lanes, rng):
     x = sample(rng, real)
+    if real == "double":
+        x = np.where(may_be_flushed(device, x), 0, x)
     value = "x[i]" if lanes == 1 else f"vload{lanes}(i, x)"
     stores = "".join(
         f"{vector('vstore' + form, lanes)}{rounding}({value}, i, out + {2 * len(x) * row});"

@@ -62,6 +62,15 @@ Value* narrow(Body& b, Value* value, Type* scalar, Rounding rounding) {
                        : b.CreateFPTrunc(value, type);
   if (!is_directed(rounding))
     return nearest;
+  // To a device that flushes denormals, one would compare as zero. Any tiny float rounds alike.
+  if (scalar->isHalfTy()) {
+    Value* bits = b.as_bits(value);
+    Value* lift = Body::integer(bits, 1 << 23);
+    Value* is_nonzero = b.CreateIsNotNull(b.CreateShl(bits, 1));
+    Value* is_tiny = b.CreateAnd(is_nonzero, b.CreateIsNull(b.CreateAnd(bits, 0xff << 23)));
+    value =
+        b.CreateBitCast(b.CreateSelect(is_tiny, b.CreateOr(bits, lift), bits), value->getType());
+  }
   Value* back = widen(b, nearest, value->getType()->getScalarType());
   return redirect(b, nearest, b.CreateFCmpOGT(back, value), b.CreateFCmpOLT(back, value), rounding);
 }

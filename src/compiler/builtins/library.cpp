@@ -17,12 +17,15 @@ namespace {
 
 using namespace llvm;
 
-// Answers the library's `has_fma()`, and drops the code that is then unreachable.
+// Answers the library's `has_fma()` and `has_doubles()`, and drops the code that is then
+// unreachable.
 void choose_paths(Function& function, const LibraryMode& mode) {
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     const auto* call = dyn_cast<CallInst>(&instruction);
-    if (call != nullptr && call->getCalledFunction()->getName() == "_Z7has_fmav") {
-      instruction.replaceAllUsesWith(ConstantInt::getBool(function.getContext(), mode.has_fma));
+    const StringRef name = call != nullptr ? call->getCalledFunction()->getName() : "";
+    if (name == "_Z7has_fmav" || name == "_Z11has_doublesv") {
+      const bool answer = name == "_Z7has_fmav" ? mode.has_fma : mode.has_doubles;
+      instruction.replaceAllUsesWith(ConstantInt::getBool(function.getContext(), answer));
       instruction.eraseFromParent();
     }
   }

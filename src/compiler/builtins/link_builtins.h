@@ -10,6 +10,7 @@ struct LibraryMode {
   bool has_fma = true;  // llvm.fma and conversions of half are instructions, not calls
   uint32_t sub_group_size = 16;
   uint32_t max_group_size = 0; // With 0, the collectives' scratch is empty: the code cannot run.
+  bool has_doubles = true;     // If not, functions of floats do without them.
 };
 
 // The local variable through which the work-group functions exchange values.

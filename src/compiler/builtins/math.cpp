@@ -199,7 +199,7 @@ constexpr Overloads table[] = {
     {"rint", reals, "T", intrinsic<Intrinsic::roundeven>, true},
     {"trunc", reals, "T", intrinsic<Intrinsic::trunc>, true},
     {"fabs", reals, "T", intrinsic<Intrinsic::fabs>, true},
-    {"copysign", reals, "TT", intrinsic<Intrinsic::copysign>, true},
+    {"copysign", reals, "TT", intrinsic<Intrinsic::copysign>},
     {"fmin", reals, "TS", intrinsic<Intrinsic::minnum>, true},
     {"fmax", reals, "TS", intrinsic<Intrinsic::maxnum>, true},
     {"mad", reals, "TTT", intrinsic<Intrinsic::fmuladd>, true},

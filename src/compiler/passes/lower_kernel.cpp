@@ -91,6 +91,7 @@ Function* lower_kernel(Module& module, const abi::KernelAbi& kernel, const abi::
   LibraryMode mode{has_relaxed_math(module), target.has_fma};
   if (kernel.sub_group_size != 0)
     mode.sub_group_size = kernel.sub_group_size;
+  mode.has_doubles = target.has_doubles;
   mode.max_group_size = kernel.max_group_size;
   link_builtins(module, mode, diagnostics);
   diagnostics.after_pass("link_builtins", module);

@@ -12,6 +12,7 @@ namespace tenon::compiler {
 
 struct LoweringTarget {
   bool has_fma = true;
+  bool has_doubles = true;
 };
 
 // Reduces an executable module (which may be lazily loaded) to one kernel, and returns it; null

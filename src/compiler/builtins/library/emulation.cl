@@ -44,7 +44,48 @@ EXPORT float fma_for_half(float a, float b, float c) {
   return sum_to_odd(a * b, c);
 }
 
+// digits * 2^exponent
+typedef struct {
+  ulong digits;
+  int exponent;
+} Scaled;
+
+HELPER Scaled scaled(float x) {
+  const int biased = bits_of(x) >> 23 & 0xff;
+  return (Scaled){(bits_of(x) & 0x7fffff) | (biased != 0) << 23, max(biased, 1) - 150};
+}
+
+// With its first digit in bit `top`. Zero gets an exponent below all others.
+HELPER Scaled normalized(Scaled x, int top) {
+  const int shift = __builtin_clzl(x.digits | 1) - (63 - top);
+  return (Scaled){x.digits << shift, x.digits != 0 ? x.exponent - shift : -1000};
+}
+
+// Its digits at a higher exponent. The last bit records what is lost.
+HELPER long digits_at(Scaled x, int exponent) {
+  const int shift = min(exponent - x.exponent, 63);
+  return x.digits >> shift | (x.digits >> shift << shift != x.digits);
+}
+
+HELPER float fma_in_integers(float a, float b, float c) {
+  const Scaled x = scaled(a), y = scaled(b), term = normalized(scaled(c), 61);
+  const Scaled product = normalized((Scaled){x.digits * y.digits, x.exponent + y.exponent}, 61);
+  const int common = max(product.exponent, term.exponent);
+  const long first = digits_at(product, common), second = digits_at(term, common);
+  const long total =
+      (is_negative(a) != is_negative(b) ? -first : first) + (is_negative(c) ? -second : second);
+  const Scaled sum = normalized((Scaled){total < 0 ? -total : total, common}, 62);
+  const int unit = max(sum.exponent + 39, -149);
+  const uint quarters = digits_at(sum, unit - 2);
+  const uint bits = ((quarters + 1 + (quarters >> 2 & 1)) >> 2) + ((uint)(unit + 149) << 23);
+  if (!is_finite(a) || !is_finite(b) || (total == 0 && is_finite(c)))
+    return a * b + c;
+  return is_finite(c) ? as_float(min(bits, 0x7f800000u) | (uint)(total < 0) << 31) : c;
+}
+
 EXPORT float emulated_fma(float a, float b, float c) {
+  if (!has_doubles())
+    return fma_in_integers(a, b, c);
   return sum_to_odd((double)a * b, (double)c);
 }
 

@@ -14,6 +14,7 @@
 
 // The compiler answers this for the target. Without FMA, `mad` rounds twice and `fma` is slow.
 __attribute__((overloadable, const)) bool has_fma(void);
+__attribute__((overloadable, const)) bool has_doubles(void);
 
 #define fabs(x) __builtin_elementwise_abs(x)
 #define copysign(x, y) __builtin_elementwise_copysign(x, y)

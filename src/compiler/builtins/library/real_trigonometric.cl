@@ -22,7 +22,7 @@ HELPER bool is_huge(real x) {
 
 // x - half_turns * pi, accurate even where little is left, for an x that is not huge.
 HELPER real subtract_half_turns(real x, real half_turns) {
-  if (has_fma()) {
+  if (has_fma() || BY_PRECISION(!has_doubles(), false)) {
     x = fma(half_turns, BY_PRECISION(-0x1.921fb6p+1f, -0x1.921fb54442d18p+1), x);
     x = fma(half_turns, BY_PRECISION(0x1.777a5cp-24f, -0x1.1a62633145c07p-53), x);
     return fma(half_turns, BY_PRECISION(0x1.ee59dap-49f, 0x1.f1976b7ed8fbcp-109), x);
