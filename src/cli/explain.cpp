@@ -30,7 +30,7 @@ std::string source_line(const formats::Remark& remark) {
 }
 
 std::string summary(const formats::GenerateRequest& request, const formats::GenerateReply& reply) {
-  if (request.ptx)
+  if (request.ptx || request.spirv)
     return fmt::format("{} work-items a thread",
                        fmt::join(reply.gpu_footprint.items_per_thread, " x "));
   if (request.visa)

@@ -113,15 +113,27 @@ def test_halves_are_stored_without_the_feature(shader):
     assert "Float16" not in assembly
 
 
+def test_functions_of_floats_need_no_features(shader):
+    source = "kernel void k(global float* x) { *x = fma(sin(x[0]), tan(x[1]), pow(x[2], x[3])); }"
+    assembly, _ = shader(source, "--features", "none")
+    assert "Float64" not in assembly
+
+
+@pytest.mark.parametrize("features", ["float64", "float64,fused_fma", "float64,exact_doubles"])
+def test_quotients_of_doubles_are_refined_unless_they_are_exact(shader, features):
+    assembly, _ = shader("kernel void k(global double* x) { *x /= x[1]; }", "--features", features)
+    assert (assembly.count("OpFDiv") == 1) == ("exact" in features)
+
+
 @pytest.mark.parametrize(
     ("body", "options", "message"),
     [
-        ("*x = fma(x[0], x[1], x[2]);", ["--features", "none"], "has no double precision"),
         (
             "local long n; atom_add(&n, 1); *x = atomic_inc((local int*)&n);",
             [],
             "atomic operations of two sizes",
         ),
+        ("*x = (long long)x[0] << (int)x[1];", [], "cannot do this"),
         ("char big[1L << 31]; big[(int)*x] = 1; *x = big[(int)x[1]];", [], "private memory"),
     ],
 )

@@ -56,19 +56,65 @@ def test_branches_that_nest_deeply(device):
     assert out[::2].tolist() == list(range(60))
 
 
-def test_a_lock_is_released_before_its_loop_is_left(device):
-    source = """kernel void k(volatile global int* lock, volatile global int* count) {
+@pytest.mark.parametrize("ending", ["", "barrier(CLK_GLOBAL_MEM_FENCE);"])
+def test_a_lock_is_released_before_its_loop_is_left(device, ending):
+    source = f"""kernel void k(volatile global int* lock, volatile global int* count) {{
         for (bool done = false; !done;)
-          if (atomic_cmpxchg(lock, 0, 1) == 0) {
+          if (atomic_cmpxchg(lock, 0, 1) == 0) {{
             mem_fence(CLK_GLOBAL_MEM_FENCE);
-            *count += 1;
+            count[get_group_id(0)] += 1;
             mem_fence(CLK_GLOBAL_MEM_FENCE);
             atomic_xchg(lock, 0);
             done = true;
-          } }"""
-    count = np.zeros(1, np.int32)
+          }}
+        {ending} }}"""
+    count = np.zeros(2, np.int32)
     device.run(source, (64,), (32,), np.zeros(1, np.int32), count)
-    assert count[0] == 64
+    assert count.tolist() == [32, 32]
+
+
+def test_deep_groups(device):
+    depth = min(256, device.device.max_work_item_sizes[2])
+    source = "kernel void k(global int* out) { out[get_global_id(2)] = get_local_id(2) / 64; }"
+    out = np.zeros(depth, np.int32)
+    device.run(source, (1, 1, depth), (1, 1, depth), out)
+    assert (out == np.arange(depth) // 64).all()
+
+
+def test_the_bits_of_denormals_are_kept(device):
+    source = """kernel void k(global const float* x, global uint4* out) {
+        int i = get_global_id(0);
+        uint bits = as_uint(x[i]);
+        out[i] = (uint4)(bits ^ 0x80000000, bits & 0x7fffffff, (bits << 1) == 0, x[i] > 1); }"""
+    bits = np.uint32([1, 0x807FFFFF, 0x80000000, 0x7F800001])
+    out = np.zeros((4, 4), np.uint32)
+    device.run(source, (4,), None, bits, out)
+    assert (out.T[:3] == [bits ^ 0x80000000, bits & 0x7FFFFFFF, bits << 1 == 0]).all()
+
+
+def test_fusing_does_not_allow_reordering(device):
+    source = """kernel void k(global float* x) {
+        int i = get_global_id(0);
+        float product = x[i] * 2, sum = 0x1.8p23f - product;
+        x[i] = 0x1.8p23f - sum; }"""
+    x = np.float32([0.6, 1.4, -3.1])
+    device.run(device.kernel(source, "-cl-mad-enable"), x.shape, None, x)
+    assert x.tolist() == [1, 3, -6]
+
+
+def test_fma_rounds_once(device):
+    dice = np.random.default_rng(2)
+    a, b = np.ldexp(dice.uniform(-2, 2, (2, 4096)), dice.integers(-30, 30, (2, 4096))).astype("f4")
+    c = (-a * b * np.ldexp(1.0, dice.integers(-12, 12, 4096) * dice.integers(0, 2, 4096))).astype(
+        "f4"
+    )
+    a[:5], b[:5], c[:5] = [0, np.inf, 3e38, 3e38, 2], [-1, 1, 2, 2, 3], [-0.0, 1, -3e38, 0, -6]
+    with np.errstate(over="ignore"):
+        want = (np.longdouble(a) * b + c).astype("f4")  # Its 64 digits hold the exact sum.
+    source = """kernel void k(global float* a, global float* b, global float* c) {
+        int i = get_global_id(0); a[i] = fma(a[i], b[i], c[i]); }"""
+    device.run(source, a.shape, None, a, b, c)
+    assert a.tobytes() == want.tobytes()
 
 
 def test_local_memory_under_several_types(device):

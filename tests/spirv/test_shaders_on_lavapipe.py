@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(
     reason="lavapipe 26 is not installed; Debian's 22 cuts long loops short, and does not fuse fma",
 )
 
-POOR = "explicit_layout,int64_atomics,float_atomic_add,exact_doubles,float16"
+MAPPING = Path(__file__).with_name("test_shader_mapping.py")
 
 
 def run(*command, **variables):
@@ -26,18 +26,23 @@ def run(*command, **variables):
 
 
 def test_the_mapping():
-    run(sys.executable, "-m", "pytest", Path(__file__).with_name("test_shader_mapping.py"))
+    run(sys.executable, "-m", "pytest", MAPPING)
 
 
-def test_the_mapping_with_few_features(repository):
-    files = [Path(__file__).with_name("test_shader_mapping.py"), "tests/compiler/test_printf.py"]
-    command = [sys.executable, "-m", "pytest", *(repository / file for file in files)]
-    run(
-        *command,
-        "-k",
-        "local_memory or pointers or quotients or result_is_zero or work_item_order",
-        TENON_VULKAN_WITHOUT=POOR,
-    )
+@pytest.mark.parametrize(
+    ("without", "tests"),
+    [
+        (
+            "explicit_layout,int64_atomics,exact_doubles",
+            "local_memory or pointers or quotients or _order",
+        ),
+        ("fused_fma,exact_doubles", "quotients"),
+        ("fused_fma,float64,float16", "fma"),
+    ],
+)
+def test_the_mapping_with_few_features(repository, without, tests):
+    files = [MAPPING, repository / "tests/compiler/test_printf.py"]
+    run(sys.executable, "-m", "pytest", *files, "-k", tests, TENON_VULKAN_WITHOUT=without)
 
 
 def test_random_kernels_agree_with_the_cpu(repository, build_folder):

@@ -263,7 +263,7 @@ Id Emitter::emit(Instruction& instruction) {
 Id Emitter::exact(Id result) {
   if (current_->getType()->isHalfTy())
     need(feature::float16, "half precision");
-  if (isa<FPMathOperator>(current_) && !current_->hasAllowContract())
+  if (isa<FPMathOperator>(current_) && !current_->hasAllowReassoc())
     writer_.decorate({result, spv::Decoration::NoContraction});
   return result;
 }

@@ -107,10 +107,10 @@ public:
   }
 
   Value* quotient(Value* x, Value* y) {
-    if (type_->isDoubleTy())
-      return refines_doubles() ? double_quotient(x, y) : rough_quotient(b_, x, y);
-    if (!features_.has(feature::fused_fma))
-      return approximate_quotient(x, y);
+    if (is_exact())
+      return rough_quotient(b_, x, y);
+    if (type_->isDoubleTy() || !features_.has(feature::fused_fma))
+      return scaled_quotient(x, y);
     Value* scale = divisor_scale(y);
     x = b_.CreateFMul(x, scale);
     y = b_.CreateFMul(y, scale);
@@ -119,7 +119,7 @@ public:
   }
 
   Value* root(Value* x) {
-    if (type_->isDoubleTy() ? !refines_doubles() : !features_.has(feature::fused_fma))
+    if (is_exact())
       return instruction<GLSLstd450Sqrt>(b_, x);
     // The residue of a small root would underflow.
     const double lift = type_->isDoubleTy() ? 0x1p300 : 0x1p32;
@@ -128,7 +128,7 @@ public:
     Value* rough = instruction<GLSLstd450Sqrt>(b_, x);
     Value* half_inverse = b_.CreateFMul(instruction<GLSLstd450InverseSqrt>(b_, x), number(0.5));
     Value* result = rough;
-    for (unsigned step = 0; type_->isDoubleTy() && step < 2; ++step) {
+    for (unsigned step = 0; step < early_steps(); ++step) {
       result = corrected(result, result, x, half_inverse);
       half_inverse =
           corrected(half_inverse, result, number(0.5), b_.CreateFAdd(half_inverse, half_inverse));
@@ -138,9 +138,10 @@ public:
   }
 
 private:
-  bool refines_doubles() const {
-    return features_.has(feature::fused_fma) && !features_.has(feature::exact_doubles);
-  }
+  bool is_exact() const { return type_->isDoubleTy() && features_.has(feature::exact_doubles); }
+
+  // A double's estimate may be no better than a float's.
+  unsigned early_steps() const { return type_->isDoubleTy() ? 2 : 0; }
 
   Value* number(double value) const { return ConstantFP::get(type_, value); }
 
@@ -159,8 +160,22 @@ private:
 
   // A step of Newton's method towards guess * factor = product.
   Value* corrected(Value* guess, Value* factor, Value* product, Value* slope) {
-    Value* residue = b_.CreateFMA(b_.CreateFNeg(guess), factor, product);
-    return b_.CreateFMA(residue, slope, guess);
+    if (features_.has(feature::fused_fma))
+      return b_.CreateFMA(b_.CreateFMA(b_.CreateFNeg(guess), factor, product), slope, guess);
+    Value* residue = product;
+    const std::array<Value*, 2> factors = halves_of(factor);
+    for (Value* one : halves_of(guess))
+      for (Value* other : factors)
+        residue = b_.CreateFSub(residue, b_.CreateFMul(one, other));
+    return b_.CreateFAdd(guess, b_.CreateFMul(residue, slope));
+  }
+
+  // Each has half of the digits, so that their products need no rounding.
+  std::array<Value*, 2> halves_of(Value* value) {
+    const unsigned dropped = (type_->getFPMantissaWidth() + 1) / 2;
+    Value* bits = b_.CreateBitCast(value, b_.getIntNTy(type_->getScalarSizeInBits()));
+    Value* upper = b_.CreateBitCast(b_.CreateShl(b_.CreateLShr(bits, dropped), dropped), type_);
+    return {upper, b_.CreateFSub(value, upper)};
   }
 
   // Refining turns infinities into NaNs, and loses the sign of a zero.
@@ -168,17 +183,19 @@ private:
     return b_.CreateSelect(b_.CreateFCmpONE(refined, rough), refined, rough);
   }
 
-  // With both operands between 2^-500 and 2^500, nothing overflows or underflows on the way.
-  Value* double_quotient(Value* x, Value* y) {
-    Value* x_scale = by_size(x, 0x1p500, 0x1p-600, 0x1p600);
-    Value* x_restorer = by_size(x, 0x1p500, 0x1p600, 0x1p-600);
-    Value* y_scale = by_size(y, 0x1p500, 0x1p-600, 0x1p600);
+  // With both operands between 1 / limit and limit, nothing overflows or underflows on the way.
+  Value* scaled_quotient(Value* x, Value* y) {
+    const double limit = type_->isDoubleTy() ? 0x1p480 : 0x1p50;
+    const double lift = type_->isDoubleTy() ? 0x1p600 : 0x1p100;
+    Value* x_scale = by_size(x, limit, 1 / lift, lift);
+    Value* x_restorer = by_size(x, limit, lift, 1 / lift);
+    Value* y_scale = by_size(y, limit, 1 / lift, lift);
     x = b_.CreateFMul(x, x_scale);
     y = b_.CreateFMul(y, y_scale);
     Value* inverse = rough_reciprocal(b_, y);
     Value* rough = rough_quotient(b_, x, y);
     Value* result = rough;
-    for (unsigned step = 0; step < 2; ++step) {
+    for (unsigned step = 0; step < early_steps(); ++step) {
       result = corrected(result, y, x, inverse);
       inverse = corrected(inverse, y, number(1), inverse);
     }
@@ -212,6 +229,42 @@ void approximate(Instruction& operation, Features features) {
   else if (match(&operation, m_Sqrt(m_Value(x))) &&
            (is_rough || features.has(feature::accurate_estimates)))
     replace_by_lane(operation, x, x, instruction<GLSLstd450Sqrt>);
+}
+
+// The library's own optimiser has made some masks into fabs and fneg. Null if this is no such case.
+Value* sign_in_bits(IRBuilder<>& b, Instruction& conversion) {
+  Value* source = conversion.getOperand(0);
+  Type* type = conversion.getType();
+  Value* x = nullptr;
+  const bool negates = match(source, m_FNeg(m_Value(x)));
+  if (!type->isIntegerTy() || source->getType()->isVectorTy() ||
+      (!negates && !match(source, m_FAbs(m_Value(x)))))
+    return nullptr;
+  const APInt sign = APInt::getSignMask(type->getIntegerBitWidth());
+  Value* bits = b.CreateBitCast(x, type);
+  if (auto* inner = dyn_cast<BitCastInst>(bits))
+    if (Value* known = sign_in_bits(b, *inner))
+      bits = known;
+  return negates ? b.CreateXor(bits, sign) : b.CreateAnd(bits, ~sign);
+}
+
+// Vulkan cannot allow fusing without allowing any order of operations. Null if this may not fuse.
+Value* contracted(IRBuilder<>& b, Instruction& sum) {
+  if (!is_contained({Instruction::FAdd, Instruction::FSub}, sum.getOpcode()) ||
+      !sum.hasAllowContract())
+    return nullptr;
+  for (const unsigned side : seq(2U)) {
+    Value* x = nullptr;
+    Value* y = nullptr;
+    if (!match(sum.getOperand(side), m_OneUse(m_FMul(m_Value(x), m_Value(y)))) ||
+        !cast<Instruction>(sum.getOperand(side))->hasAllowContract())
+      continue;
+    Value* z = sum.getOperand(1 - side);
+    if (Value*& subtracted = side == 0 ? z : x; sum.getOpcode() == Instruction::FSub)
+      subtracted = b.CreateFNeg(subtracted);
+    return b.CreateIntrinsic(Intrinsic::fmuladd, {sum.getType()}, {x, y, z}, &sum);
+  }
+  return nullptr;
 }
 
 // vload_half and vstore_half must keep denormals and round to nearest on any device.
@@ -261,6 +314,16 @@ void choose_approximations(Module& module, Features features) {
   }
 }
 
+void protect_bits(Module& module, Features features) {
+  for (Function& function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr(Attribute::NoImplicitFloat);
+    if (!features.has(feature::denormals16 | feature::denormals32 | feature::denormals64))
+      function.addFnAttr("denormal-fp-math", "dynamic,dynamic");
+  }
+}
+
 void finish_math(Function& function, Features features, function_ref<Value*(IRBuilder<>&)> zero) {
   const auto hidden = [&](IRBuilder<>& b, Value* value) {
     Type* bits = b.getIntNTy(value->getType()->getScalarSizeInBits());
@@ -275,6 +338,9 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
       Use& last = *std::prev(cast<CallInst>(operation)->arg_end());
       if (isa<Constant>(last))
         last = hidden(b, last);
+    } else if (operation->isIntDivRem() && operation->getType()->isIntegerTy(64)) {
+      // NVIDIA's driver has taken the remainders of two related numbers for one.
+      operation->setOperand(0, hidden(b, operation->getOperand(0)));
     } else if (match(operation, m_FDiv(m_Value(x), m_Value(y))) ||
                match(operation, m_Sqrt(m_Value(x)))) {
       Type* type = x->getType()->isHalfTy() ? b.getFloatTy() : x->getType();
@@ -283,6 +349,9 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
       Value* result = y != nullptr ? refiner.quotient(x, b.CreateFPExt(y, type)) : refiner.root(x);
       operation->replaceAllUsesWith(b.CreateFPTrunc(result, operation->getType()));
       operation->eraseFromParent();
+    } else if (Value* better = isa<BitCastInst>(operation) ? sign_in_bits(b, *operation)
+                                                           : contracted(b, *operation)) {
+      operation->replaceAllUsesWith(better);
     }
   }
   // NVIDIA's driver takes a conversion to half and back for none at all.

@@ -13,6 +13,9 @@ void replace_math_calls(llvm::Function& function, Features features);
 // variant.
 void choose_approximations(llvm::Module& module, Features features);
 
+// Keeps the optimiser from turning operations on a real's bits into ones that may flush denormals.
+void protect_bits(llvm::Module& module, Features features);
+
 // After scalarising. Refines the other divisions and roots, and hides from the driver what it
 // must not fold behind `zero`, an i32 that it cannot see through.
 void finish_math(llvm::Function& function, Features features,

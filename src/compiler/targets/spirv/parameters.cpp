@@ -166,6 +166,10 @@ void read_values(const gpu::Thread& thread) {
   }
 }
 
+Value* read_zero(IRBuilder<>& b) {
+  return read_word(b, offsetof(abi::GpuRange, zero));
+}
+
 void place_parameters(const gpu::Thread& thread, uint32_t push_constant_bytes,
                       abi::ShaderAbi& shader) {
   Function& function = thread.function();

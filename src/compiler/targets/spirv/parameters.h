@@ -11,6 +11,9 @@ namespace tenon::compiler::spirv {
 // is used in another way gets a private copy.
 void read_values(const gpu::Thread& thread);
 
+// Thread::opaque_zero, for after read_values.
+llvm::Value* read_zero(llvm::IRBuilder<>& b);
+
 // Replaces the pointers, and gives all that is read a place, in the shader's copy plan.
 void place_parameters(const gpu::Thread& thread, uint32_t push_constant_bytes,
                       abi::ShaderAbi& shader);

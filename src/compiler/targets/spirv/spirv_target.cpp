@@ -37,7 +37,9 @@ CallInst* read_register(IRBuilder<>& b, gpu::Hardware::Register which, unsigned 
                           to_underlying(inputs[to_underlying(which)]), {b.getInt32(dimension)});
 }
 
-constexpr gpu::Hardware hardware{.read = read_register, .splits_launches = true};
+constexpr uint64_t most = abi::gpu_max_block_threads;
+constexpr gpu::Hardware hardware{
+    .read = read_register, .splits_launches = true, .max_block = {most, most, most}};
 
 // The driver then takes each address for one that differs between invocations, and masks the load.
 void vary_addresses(const gpu::Thread& thread) {
@@ -79,13 +81,13 @@ public:
     const std::vector<Array> arrays = lower_arrays(thread, features_, diagnostics_);
     shader.footprint = {mapping.items, mapping.block, extra_local_bytes(arrays, kernel)};
     optimizer_.run(function, "instsimplify,adce");
-    place_parameters(thread, target_.push_constant_bytes, shader);
     expand_constant_expressions(function);
     after("arrays");
     if (diagnostics_.failed())
       return entry;
 
     const Constructs constructs = structure(function, optimizer_);
+    place_parameters(thread, target_.push_constant_bytes, shader);
     after("structure");
     entry.features =
         Emitter(writer, thread, arrays, features_, shader, diagnostics_).run(constructs);
@@ -99,8 +101,9 @@ private:
     if (Function* source = module_.getFunction(kernel.name))
       for (Function* function : ReachFinder().from({source}).functions)
         replace_math_calls(*function, features_);
-    Function* lowered = lower_kernel(module_, kernel, request_.variant,
-                                     {.has_fma = features_.has(feature::fused_fma)}, diagnostics_);
+    Function* lowered = lower_kernel(
+        module_, kernel, request_.variant,
+        {features_.has(feature::fused_fma), features_.has(feature::float64)}, diagnostics_);
     if (lowered == nullptr)
       return nullptr;
     if (kernel.has_debug_info)
@@ -109,6 +112,7 @@ private:
     module_.setDataLayout(module_.getDataLayoutStr() + "-n32:64");
     choose_approximations(module_, features_);
     gpu::prepare_module(module_, kernel);
+    protect_bits(module_, features_);
     return lowered;
   }
 

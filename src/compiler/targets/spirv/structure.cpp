@@ -10,6 +10,7 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/targets/common/steps.h"
+#include "compiler/targets/spirv/parameters.h"
 
 namespace tenon::compiler::spirv {
 
@@ -29,24 +30,26 @@ struct Flow {
   Targets targets;
 };
 
-// Whether the loop waits for a lock. Invocations that run in step never get it unless its holder
-// releases it without leaving the loop first.
+// Whether it may be an attempt at a lock. Invocations that run in step never get that lock unless
+// its holder releases it without leaving the loop first.
+bool tries_lock(const Instruction& instruction) {
+  const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+  return (isa<AtomicCmpXchgInst>(instruction) ||
+          (update != nullptr && update->getOperation() == AtomicRMWInst::Xchg)) &&
+         isa<Constant>(instruction.getOperand(1));
+}
+
 bool takes_lock(const Loop& loop) {
-  return any_of(loop.blocks(), [](const BasicBlock* block) {
-    return any_of(*block, [](const Instruction& instruction) {
-      const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-      return (isa<AtomicCmpXchgInst>(instruction) ||
-              (update != nullptr && update->getOperation() == AtomicRMWInst::Xchg)) &&
-             isa<Constant>(instruction.getOperand(1));
-    });
-  });
+  return any_of(loop.blocks(), [](const BasicBlock* block) { return any_of(*block, tries_lock); });
+}
+
+bool is_for_all(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return isa<ReturnInst>(instruction) || (call != nullptr && call->isConvergent());
 }
 
 bool needs_company(const BasicBlock* block) {
-  return any_of(*block, [](const Instruction& instruction) {
-    const auto* call = dyn_cast<CallInst>(&instruction);
-    return isa<ReturnInst>(instruction) || (call != nullptr && call->isConvergent());
-  });
+  return any_of(*block, is_for_all);
 }
 
 class Structurer {
@@ -78,6 +81,7 @@ private:
         nullptr; // The header of the innermost loop that it is put in: itself, if it is one.
     Node* outer = nullptr; // For a header, the same of its loop.
     bool has_one_way_in = false;
+    bool takes_lock = false;     // For a header. Such a loop is only left at its end.
     Targets followers;           // What it dominates, in the same loop.
     Targets loop_followers;      // For a header, what comes after its loop.
     BasicBlock* start = nullptr; // For a header: its loop's new one, and the merge block.
@@ -102,10 +106,8 @@ private:
     nodes_.reserve(function_.size());
     for (BasicBlock* block : order)
       (node_of_[block] = &nodes_.emplace_back())->block = block;
-    DenseSet<const BasicBlock*> locks;
     for (const Loop* loop : loops.getLoopsInPreorder())
-      if (takes_lock(*loop))
-        locks.insert(loop->getHeader());
+      node_of_[loop->getHeader()]->takes_lock = takes_lock(*loop);
 
     for (Node& node : drop_begin(nodes_)) {
       Node& dominator = *node_of_[dominators[node.block]->getIDom()->getBlock()];
@@ -115,7 +117,7 @@ private:
         return !dominators.dominates(node.block, before);
       });
       const auto may_stay = [&] {
-        return locks.contains(node.loop->block) &&
+        return node.loop->takes_lock &&
                none_of(loops.isLoopHeader(node.block) ? loops.getLoopFor(node.block)->getBlocks()
                                                       : ArrayRef(node.block),
                        needs_company) &&
@@ -165,8 +167,12 @@ private:
     }
   }
 
+  // A driver that could tell the answer would move the lock's release out of its loop again.
   Value* is_target(unsigned number) {
-    return b_.CreateICmpEQ(b_.CreateLoad(b_.getInt32Ty(), target_), b_.getInt32(number));
+    Value* target = b_.CreateLoad(b_.getInt32Ty(), target_);
+    if (nodes_[number].takes_lock)
+      target = b_.CreateXor(target, read_zero(b_));
+    return b_.CreateICmpEQ(target, b_.getInt32(number));
   }
 
   void add_selection(Flow& flow, Value* condition, function_ref<void(Flow&, unsigned)> add_arm) {
@@ -262,7 +268,7 @@ private:
     b_.SetInsertPoint(flow.end);
     b_.CreateStore(b_.getInt32(number_of(to)), target_);
     flow.targets = {number_of(to)};
-    if (leaves_loop(from, to))
+    if (leaves_loop(from, to) && !from.loop->takes_lock)
       join(flow, constructs_[from.loop->start].merge, from.loop->exit);
   }
 
@@ -315,6 +321,11 @@ Constructs structure(Function& function, Optimizer& optimizer) {
   for (UnreachableInst* end : all_of_kind<UnreachableInst>(function))
     ReplaceInstWithInst(end, ReturnInst::Create(function.getContext()));
   optimizer.run(function, "mergereturn");
+  // What comes before these in their block may be the release of a lock.
+  if (any_of(instructions(function), tries_lock))
+    for (Instruction* instruction : all_of_kind<Instruction>(function))
+      if (is_for_all(*instruction))
+        SplitBlock(instruction->getParent(), instruction);
   return Structurer(function).run();
 }
 

@@ -296,7 +296,7 @@ Thread::Dimensions Thread::describe(IRBuilder<>& b) const {
       dimension.enqueued_size = enqueued_size(b, d);
       dimension.local_size = local_size(b, d, dimension.group_id);
       dimension.local_id =
-          marker(d, b.getInt32Ty(), group_[d] != 0 ? group_[d] : abi::gpu_max_block[d]);
+          marker(d, b.getInt32Ty(), group_[d] != 0 ? group_[d] : hardware_.max_block[d]);
       place = advance(b, b.CreateZExt(dimension.local_id, id_type()), dimension.group_id,
                       dimension.enqueued_size);
     } else {

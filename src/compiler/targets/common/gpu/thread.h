@@ -1,6 +1,7 @@
 // The kernel as a function of one thread of a GPU.
 #pragma once
 
+#include "abi/gpu_entry.h"
 #include "abi/variant.h"
 #include "compiler/targets/common/gpu/spread.h"
 
@@ -27,6 +28,7 @@ struct Hardware {
   // The range is an abi::ShaderRange: a launch may be several grids, and a smaller group is a
   // smaller block. Otherwise it is an abi::GpuRange, of one grid that may be folded.
   bool splits_launches = false;
+  abi::Extent max_block = abi::gpu_max_block;
 };
 
 class Thread {
