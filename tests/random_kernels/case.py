@@ -7,7 +7,7 @@ from dataclasses import dataclass
 PRELUDE = "#pragma OPENCL FP_CONTRACT OFF\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
 LAUNCH_MARK = "// launch: "
 
-NO_DENORMALS = "RANDOM_KERNELS_NO_DENORMALS"  # If this variable is set, the inputs have none.
+NO_DENORMALS = "RANDOM_KERNELS_NO_DENORMALS"  # If this variable is set, kernels are given none.
 
 # The read-only buffers that all kernels share, and their sizes.
 INPUT_BYTES = {"bytes": 1 << 20, "f4": 1 << 19, "f8": 1 << 20, "table": 1 << 12, "threes": 1 << 12}

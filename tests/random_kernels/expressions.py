@@ -4,6 +4,9 @@ Floating-point values use only correctly rounded operations. They may be NaN, bu
 one NaN from another.
 """
 
+import os
+
+from .case import NO_DENORMALS
 from .cl_types import DOUBLE, FLOAT, INT, INTEGERS, UINT, VECTOR_WIDTHS, Type
 from .indices import any_index, atom, combine, constant, free_index, index_below
 from .memory import Array, Records, find_place, listed
@@ -188,7 +191,9 @@ def reinterpreted(scope, type, uniform, depth):
     if type.is_float:  # Without the exponent's top bit, it is finite.
         mask = type.unsigned.literal(type.unsigned.high ^ 1 << type.bits - 2)
         bits = value(scope, type.unsigned, uniform, depth)
-        return expression(type, f"as_{type}($0 & {mask})", bits)
+        # With its next three bits set, it is far from the denormals.
+        lift = f" | {type.unsigned.literal(7 << type.bits - 5)}" * (NO_DENORMALS in os.environ)
+        return expression(type, f"as_{type}($0 & {mask}{lift})", bits)
     sources = [each.times(lanes) for each in INTEGERS for lanes in (1, 2, 4, 8)]
     sources = [each for each in sources if each.size == type.size and type.lanes != 3]
     source = scope.dice.choice(sources or [type.unsigned])
