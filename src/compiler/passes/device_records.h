@@ -22,15 +22,21 @@ struct FaultObject {
   char name[sizeof(abi::Fault::object)];
 };
 
+// Two counters, since not every device has 64-bit atomics on local memory.
+struct BarrierSum {
+  uint32_t arrivals;
+  uint32_t numbers;
+};
+
 // In local memory, one for a group.
 struct BarrierSums {
-  uint64_t sum[2];
+  BarrierSum sum[2];
 };
 
 // In private memory.
 struct BarrierTurn {
-  uint64_t last; // What the sum whose turn it is was when it was last read.
-  uint64_t last_other;
+  BarrierSum last; // What the sum whose turn it is was when it was last read.
+  BarrierSum last_other;
   uint32_t which;
 };
 
