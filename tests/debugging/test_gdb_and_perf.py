@@ -29,9 +29,9 @@ print("result", *data, "pid", os.getpid())
 KERNEL = """\
 typedef struct { int rounds, step; } Plan;
 constant int bias[2] = {100, 200};
-global int launches = 41;
+global int launches = 41, product = -1;
 int scaled(int value, float by) {
-    int product = value * by;
+    static global int calls = 7; int product = value * by + calls - 7;
     return product + bias[value & 1];
 }
 kernel void rotate_all(global int *data, Plan plan, float factor) {
@@ -46,7 +46,7 @@ kernel void rotate_all(global int *data, Plan plan, float factor) {
         history[round] = mine = tile[(me + 1) % 8];
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    data[get_global_id(0)] = scaled(mine, factor) + history[me & 1] * (launches - 41) + 0 * pair.x;
+    data[get_global_id(0)] = scaled(mine, factor) + history[me & 1] * (launches - 42 - product) + 0 * pair.x;
 }
 """
 OPTIONS = '-cl-std=CL3.0 -g -s "my kernel.cl"'
@@ -117,6 +117,7 @@ def test_gdb_stops_in_every_round_and_steps_through_a_helper(run_host):
         "backtrace",
         "next",
         "print product",
+        "print calls",
         "up",
         "print me",
     ]
@@ -124,7 +125,7 @@ def test_gdb_stops_in_every_round_and_steps_through_a_helper(run_host):
     assert "already hit 48 times" in output, output
     assert re.search(r"#0 +scaled \(value=10, by=2.5\) at my kernel.cl:5\n", output), output
     assert re.search(r"#1 +rotate_all \(data=0x.*factor=2.5\) at my kernel.cl:20\n", output), output
-    assert printed(output) == ["25", "7"], output
+    assert printed(output) == ["25", "7", "7"], output
     assert RESULT in output
 
 

@@ -62,15 +62,14 @@ public:
 
 private:
   Function* lower() {
-    const bool is_debugged = request_.kernel.has_debug_info && !request_.explain;
-    if (is_debugged)
-      prepare_debug_info(module_, request_.kernel);
+    if (request_.kernel.has_debug_info && !request_.explain)
+      debug_.emplace(module_, request_.kernel);
     Function* kernel = lower_kernel(module_, request_.kernel, request_.variant,
                                     {machine_.has_fma()}, diagnostics_);
     if (kernel == nullptr)
       return nullptr;
-    if (is_debugged)
-      debug_.emplace(*kernel, request_.kernel);
+    if (debug_)
+      debug_->record(*kernel);
     else if (!request_.explain)
       StripDebugInfo(module_);
     machine_.adopt(module_);

@@ -44,7 +44,7 @@ DILocalVariable* new_variable(DISubprogram* scope, StringRef name, DIType* type)
 
 } // namespace
 
-void prepare_debug_info(Module& module, const abi::KernelAbi& kernel) {
+DebugFrame::DebugFrame(Module& module, const abi::KernelAbi& abi) : abi_(abi) {
   if (Error error = module.materializeAll())
     reportFatalUsageError(std::move(error));
   for (Function& function : module)
@@ -56,21 +56,23 @@ void prepare_debug_info(Module& module, const abi::KernelAbi& kernel) {
     SmallVector<DIGlobalVariableExpression*> described;
     global.getDebugInfo(described);
     global.eraseMetadata(LLVMContext::MD_dbg);
-    for (DIGlobalVariableExpression* each : described)
+    for (DIGlobalVariableExpression* each : described) {
+      globals_[global.getName()] = each->getVariable();
       global.addDebugInfo(DIGlobalVariableExpression::get(
           module.getContext(), each->getVariable(), without_address_space(each->getExpression())));
+    }
   }
 
   // Clang's kernel only calls its body, and would be a second frame of the same name.
-  Function* stub = module.getFunction(kernel.name);
-  const Function* body = module.getFunction((kernel_body_prefix + kernel.name).str());
+  Function* stub = module.getFunction(abi.name);
+  const Function* body = module.getFunction((kernel_body_prefix + abi.name).str());
   if (stub != nullptr && body != nullptr && body->getSubprogram() != nullptr) {
     stripDebugInfo(*stub);
     body->getSubprogram()->replaceLinkageName(nullptr);
   }
 }
 
-DebugFrame::DebugFrame(Function& kernel, const abi::KernelAbi& abi) {
+void DebugFrame::record(Function& kernel) {
   for (const Instruction& instruction : instructions(kernel))
     if (root_ == nullptr && instruction.getDebugLoc())
       root_ = instruction.getDebugLoc()->getInlinedAtScope()->getSubprogram();
@@ -79,7 +81,7 @@ DebugFrame::DebugFrame(Function& kernel, const abi::KernelAbi& abi) {
   if (root_ == nullptr)
     return;
   copy_assignments(kernel);
-  add_shared_names(kernel, abi);
+  add_shared_names(kernel);
 }
 
 uint64_t DebugFrame::add_room(uint64_t size) {
@@ -128,20 +130,29 @@ void DebugFrame::copy_assignments(Function& kernel) {
 
 // Lowering has turned local and program-scope variables into addresses that differ from launch to
 // launch. They and the work-item's ids become variables of each function that can see them.
-void DebugFrame::add_shared_names(Function& kernel, const abi::KernelAbi& abi) {
+void DebugFrame::add_shared_names(Function& kernel) {
   Module& module = *kernel.getParent();
   const SetVector<DILocation*> scopes = scopes_in(kernel);
   IRBuilder<> b(frame_->getNextNode());
   b.SetCurrentDebugLocation({});
+  DenseSet<std::pair<const DIScope*, StringRef>> own_names;
+  for (const Home& home : homes_)
+    own_names.insert({home.variable->getScope(), home.variable->getName()});
   const auto add = [&](StringRef name, DIType* type, ArrayRef<Value*> words, bool is_address,
-                       const DIScope* only_in = nullptr) {
+                       const DIScope* declared_in = nullptr) {
     const uint64_t offset = add_room(8 * words.size());
     for (const auto [index, word] : enumerate(words))
       store(b, word, offset + 8 * index);
-    for (DILocation* scope : scopes)
-      if (only_in == nullptr || only_in == scope->getScope())
-        homes_.push_back({new_variable(scope->getScope()->getSubprogram(), name, type), scope,
-                          offset, is_address});
+    for (DILocation* scope : scopes) {
+      DISubprogram* function = scope->getScope()->getSubprogram();
+      if (isa_and_nonnull<DISubprogram>(declared_in) ? declared_in == function
+                                                     : !own_names.contains({function, name}))
+        homes_.push_back({new_variable(function, name, type), scope, offset, is_address});
+    }
+  };
+  const auto add_global = [&](StringRef name, Value& address) {
+    if (const DIGlobalVariable* variable = globals_.lookup(name))
+      add(variable->getName(), variable->getType(), &address, true, variable->getScope());
   };
 
   DIBuilder types(module);
@@ -157,27 +168,20 @@ void DebugFrame::add_shared_names(Function& kernel, const abi::KernelAbi& abi) {
         false);
   };
   add_id("__global_id", "_Z13get_global_idj");
-  if (abi.uses_groups) {
+  if (abi_.uses_groups) {
     add_id("__local_id", "_Z12get_local_idj");
     add_id("__group_id", "_Z12get_group_idj");
   }
 
-  for (GlobalVariable& global : module.globals()) {
-    SmallVector<DIGlobalVariableExpression*> described;
+  for (GlobalVariable& global : module.globals())
     if (space_of(global) == abi::AddressSpace::Local)
-      global.getDebugInfo(described);
-    for (const DIGlobalVariableExpression* each : described)
-      add(each->getVariable()->getName(), each->getVariable()->getType(), &global, true,
-          each->getVariable()->getScope());
-  }
+      add_global(global.getName(), global);
+  for (const abi::Allocation& allocation : abi_.allocations)
+    if (allocation.resource == abi::Resource::Variable)
+      add_global(allocation.name, parameter_for(kernel, abi_, allocation));
+
+  // What is left are the constants, which stay in the code's own image.
   for (DICompileUnit* unit : module.debug_compile_units()) {
-    for (const DIGlobalVariableExpression* each : unit->getGlobalVariables())
-      for (const abi::Allocation& allocation : abi.allocations)
-        if (allocation.resource == abi::Resource::Variable &&
-            allocation.name == each->getVariable()->getName())
-          add(allocation.name, each->getVariable()->getType(),
-              &parameter_for(kernel, abi, allocation), true);
-    // What is left are the constants, which stay in the code's own image.
     SmallVector<Metadata*> constants;
     for (const GlobalVariable& global : module.globals()) {
       SmallVector<DIGlobalVariableExpression*> described;

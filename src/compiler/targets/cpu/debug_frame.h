@@ -15,15 +15,14 @@
 
 namespace tenon::compiler::cpu {
 
-// Before lowering: leaves only debug data that make sense on the host's processor.
-void prepare_debug_info(llvm::Module& module, const abi::KernelAbi& kernel);
-
 // The methods are steps of the pipeline, in their order.
 class DebugFrame {
 public:
-  // Adds the copies to a lowered kernel.
-  DebugFrame(llvm::Function& kernel, const abi::KernelAbi& abi);
+  // Before lowering: leaves only debug data that make sense on the host's processor.
+  DebugFrame(llvm::Module& module, const abi::KernelAbi& abi);
 
+  // Adds the copies to the lowered kernel.
+  void record(llvm::Function& kernel);
   // Once the kernel is a work-item, and before anything is optimised.
   void bind(llvm::Function& item);
   // Before anything else is placed there.
@@ -45,8 +44,10 @@ private:
   uint64_t add_room(uint64_t size);
   void store(llvm::IRBuilder<>& b, llvm::Value* value, uint64_t offset);
   void copy_assignments(llvm::Function& kernel);
-  void add_shared_names(llvm::Function& kernel, const abi::KernelAbi& abi);
+  void add_shared_names(llvm::Function& kernel);
 
+  const abi::KernelAbi& abi_;
+  llvm::StringMap<llvm::DIGlobalVariable*> globals_; // By their names in the module.
   llvm::DISubprogram* root_ = nullptr;
   llvm::AllocaInst* frame_ = nullptr; // Until bind().
   unsigned block_parameter_ = 0;
