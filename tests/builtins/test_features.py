@@ -22,8 +22,8 @@ from expressions import check_exactly, has_type, random_bits, random_integers
 def test_capabilities(device, query, expected):
     if query in (0x1063, 0x1064) and device.device.name.endswith("(Vulkan)"):
         expected &= ~0x40  # Vulkan has no scope for all devices.
-    if query in (0x4232, 0x4233) and device.device.name.startswith("vISA"):
-        expected = 0  # Its atomics have 32 bits.
+    if query == 0x4232 and device.device.name.startswith("vISA"):
+        expected = 0  # It has no 64-bit atomics.
     bits = ctypes.c_uint64(2**63)
     status = ctypes.CDLL("libOpenCL.so.1").clGetDeviceInfo(
         ctypes.c_void_p(device.device.int_ptr), query, ctypes.c_size_t(8), ctypes.byref(bits), None

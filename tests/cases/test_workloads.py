@@ -9,7 +9,9 @@ import pytest
 
 @pytest.mark.parametrize("check", ["0", "races"])
 @pytest.mark.parametrize("folder", ["workloads", "applications", "untuned"])
-def test_workloads_match_their_references(device, repository, build_folder, tmp_path, folder, check):
+def test_workloads_match_their_references(
+    device, repository, build_folder, tmp_path, folder, check
+):
     workloads, record = repository / "bench" / folder, tmp_path / "race.json"
     command = [sys.executable, repository / "bench/race.py", "--workloads", workloads]
     command += ["--icd", f"tenon={build_folder}/libtenon.so", "--set", f"tenon:TENON_CHECK={check}"]

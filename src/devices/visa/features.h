@@ -15,10 +15,10 @@ inline bool has_64_bit_arithmetic(const formats::VisaTarget& target) {
 
 inline formats::Features language_features(const formats::VisaTarget& target) {
   formats::Features features = runtime::common_features();
-  // Atomics have 32 bits: shared local memory has no wider ones, and skl no narrower.
+  // Shared local memory has no atomics of 64 bits.
   const auto is_absent = [&](std::string_view name) {
     const auto has = [&](std::string_view part) { return name.find(part) != name.npos; };
-    return has("cl_khr_int64_") || has("ext_fp64") || has("ext_fp16") ||
+    return has("cl_khr_int64_") || has("ext_fp64") ||
            (has("fp64") && !has_64_bit_arithmetic(target));
   };
   std::erase_if(features.extensions, is_absent);
