@@ -128,9 +128,13 @@ private:
 };
 
 const CompileTarget& choose_target(const std::vector<CompileTarget>& targets,
-                                   const std::string& name, const std::string& output) {
+                                   const std::string& name, const CompileJob& job) {
+  const auto has = [](const std::vector<std::string>& extensions, const std::string& path) {
+    return std::ranges::count(extensions, extension_of(path)) != 0;
+  };
   const auto found = std::ranges::find_if(targets, [&](const CompileTarget& target) {
-    return name.empty() ? std::ranges::count(target.extensions, extension_of(output)) != 0
+    return name.empty() ? has(target.extensions, job.output) ||
+                              has(target.input_extensions, job.files.front())
                         : target.name == name;
   });
   return found == targets.end() ? targets.front() : *found;
@@ -215,7 +219,7 @@ int compile_command(CommandLine& line) {
   const BuildOptions build_options(line);
   line.parse();
 
-  const CompileTarget& target = choose_target(targets, target_name, job.output);
+  const CompileTarget& target = choose_target(targets, target_name, job);
   job.target_options = target_options.given_for(target);
   job.build_options = build_options.text();
   require_consistent(job);

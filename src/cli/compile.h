@@ -38,8 +38,9 @@ struct TargetOption {
 struct CompileTarget {
   std::string name;
   std::vector<TargetOption> options;
-  void (*compile)(const CompileJob& job); // Explains and writes, as the job asks.
-  std::vector<std::string> extensions;    // An output with one of these needs no --target.
+  void (*compile)(const CompileJob& job);    // Explains and writes, as the job asks.
+  std::vector<std::string> extensions;       // An output with one of these needs no --target.
+  std::vector<std::string> input_extensions; // Nor does an input with one of these.
 };
 
 CompileTarget visa_target();

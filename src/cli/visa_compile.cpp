@@ -117,7 +117,8 @@ CompileTarget visa_target() {
        {"--visa-version", "the format, 4.1 or 3.6 (default: the input's, or 4.1)", {"4.1", "3.6"}},
        {.name = "--no-verify", .help = "write it even if it has faults", .is_flag = true}},
       compile_to_visa,
-      {".isa", ".visaasm", ".zebin"}};
+      {".isa", ".visaasm", ".zebin"},
+      {".isa", ".visaasm"}};
 }
 
 } // namespace tenon::cli

@@ -56,8 +56,8 @@ def test_files_are_known_by_their_contents_and_can_be_joined(tenon, tmp_path):
     (tmp_path / "the kernels.txt").write_text(first)
     (tmp_path / "functions.visaasm").write_text('.global_function "twice"' + second)
     tenon("compile", "the kernels.txt", "functions.visaasm", "--target", "visa", "-o", "joined")
-    tenon("compile", PROGRAMS / "functions.visaasm", "-o", "whole.isa")
-    assert (tmp_path / "joined").read_bytes() == (tmp_path / "whole.isa").read_bytes()
+    tenon("compile", PROGRAMS / "functions.visaasm", "-o", "whole")
+    assert (tmp_path / "joined").read_bytes() == (tmp_path / "whole").read_bytes()
     assert tenon("inspect", "joined").stdout.startswith("vISA 4.1\n")
 
 

@@ -86,7 +86,8 @@ Option flag(uint8_t bit, const char* text, uint16_t code) {
 // Every combination of bits, each of which has a letter. An empty letter is a bit left out.
 Option lettered(Setting setting, std::initializer_list<std::string_view> letters) {
   Option option{setting};
-  for (uint8_t value = 1; value < 1 << letters.size(); ++value) {
+  const uint8_t end = 1 << letters.size();
+  for (uint8_t value = 1; value < end; ++value) {
     std::string text = ".";
     uint8_t spelt = 0;
     for (int bit = 0; const std::string_view letter : letters) {
@@ -183,7 +184,7 @@ private:
     OpcodeInfo& row = table_[static_cast<size_t>(opcode)];
     row = {opcode,       mnemonic,      code,        family_,     domain,
            form.options, form.operands, form.fields, form.syntax, form.most_repeats};
-    const size_t single = row.operands.size() - (row.most_repeats != 0 ? 1 : 0);
+    const uint8_t single = row.operands.size() - (row.most_repeats != 0 ? 1 : 0);
     for (uint8_t index = 0; index < single; ++index)
       if (std::ranges::none_of(form.fields, [&](const Field& given) {
             return given.kind == Kind::Operand && given.operand == index;
