@@ -109,6 +109,8 @@ visa::FinishedKernel finalise(const visa::Program& whole, const visa::Kernel& ke
   write_file(folder.file("in.isa"), visa::write_binary(program));
   std::vector<std::string> words = {finaliser, "in.isa",  "-platform",  platform.finaliser_name,
                                     "-binary", "-output", "-asmOutput", "out"};
+  // Two binding-table indices may be one buffer, which the finaliser assumes they never are.
+  words.emplace_back("-nodpsendreorder");
   if (platform.fuses_threads)
     words.insert(words.end(), {"-noMaskWA", "-noScalarJmp"});
   const int status = folder.run(std::move(words));

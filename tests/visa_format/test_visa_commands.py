@@ -116,13 +116,29 @@ def test_a_zebin_holds_the_finalisers_code(tenon, tmp_path, finaliser):
     notes = tenon("compile", PROGRAMS / "skl.visaasm", "-o", "k.zebin").stderr
     assert "does not say what its inputs are" in notes
     tenon("compile", PROGRAMS / "skl.visaasm", "-o", "k.isa")
-    expected = visa_oracle.finalise(tmp_path / "k.isa").kernels["every_opcode"].code
+    verdict = visa_oracle.finalise(tmp_path / "k.isa", "skl", visa_oracle.zebin_options("skl"))
+    expected = verdict.kernels["every_opcode"].code
     code = sections_of(tmp_path / "k.zebin")[".text.every_opcode"]
     assert code == expected.ljust(len(code), b"\0") and len(code) >= len(expected) + 128
     validate(tmp_path / "k.zebin")
 
     tenon("compile", PROGRAMS / "functions.visaasm", "-o", "k.zebin")
     assert "contains 2 kernels" in validate(tmp_path / "k.zebin")
+
+
+@pytest.mark.parametrize("arch", ["skl", "tgllp"])
+def test_a_load_stays_after_a_store_through_another_index(tenon, tmp_path, finaliser, arch):
+    (tmp_path / "k.cl").write_text(
+        "kernel void k(global int* a, global int* b, global int* out) {"
+        "  size_t i = get_global_id(0); a[i] = 1; out[i] = b[i]; }"
+    )
+    for output in ("k.isa", "k.zebin"):
+        tenon("compile", "k.cl", "--arch", arch, "--addressing", "bti", "-o", output)
+    kernel = visa_oracle.check(tmp_path / "k.isa", arch, visa_oracle.zebin_options(arch))["k"]
+    assert sections_of(tmp_path / "k.zebin")[".text.k"].startswith(kernel.code)
+    # A message's descriptor ends with its index.
+    indices = re.findall(r"^ *send\S* .* 0x[0-9A-F]{5,6}(0[0-2])\b", kernel.assembly, re.MULTILINE)
+    assert indices == ["00", "01", "02"]
 
 
 def test_a_zebin_asks_for_room_to_spill(tenon, tmp_path, finaliser):
@@ -187,6 +203,7 @@ def test_a_compiled_zebin_describes_its_arguments(tenon, tmp_path, finaliser, ar
         entry("group_count", "tenon_group_count"),
         "arg_type: local_id offset: 0 size: 96",
         "barrier_count: 1",
+        "disable_mid_thread_preemption: true",
         f"slm_size: {staged['launch']['local_bytes']}",
         "required_work_group_size: [ 16, 2, 1 ]",
     ]:

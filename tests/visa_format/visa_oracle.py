@@ -51,6 +51,11 @@ def require(program, package):
         pytest.skip(f"{program} is not installed; Debian has it in {package}")
 
 
+def zebin_options(arch):
+    """The options with which `tenon compile -o K.zebin` finalises."""
+    return ["-nodpsendreorder", *(["-noMaskWA", "-noScalarJmp"] if arch == "tgllp" else [])]
+
+
 def limit_memory():
     resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -163,6 +163,8 @@ private:
 std::string environment_yaml(const Kernel& kernel, const abi::VisaLaunch& launch) {
   std::string text =
       fmt::format("    execution_env:\n      grf_count: 128\n      simd_size: {}\n", launch.simd);
+  // The finaliser reuses r0, which a thread that is interrupted would need.
+  text += "      disable_mid_thread_preemption: true\n";
   if (launch.has_barrier)
     text += "      barrier_count: 1\n";
   if (launch.local_bytes != 0)
