@@ -20,6 +20,11 @@ from time import perf_counter
 
 ROOT = Path(__file__).resolve().parent.parent
 IGA_PLATFORMS = {"skl": "9", "tgllp": "12p1"}
+# Those that code for a real GPU needs (docs/visa.md).
+FINALISER_OPTIONS = {
+    "skl": ["-nodpsendreorder", "-enablePreemption"],
+    "tgllp": ["-nodpsendreorder", "-enablePreemption", "-noMaskWA", "-noScalarJmp"],
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,8 @@ def run(command: Sequence[str | Path], folder: str) -> str:
 def finalised_instructions(binary: Path, arch: str) -> int:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(binary, Path(folder, "input.isa"))
-        run(["GenX_IR", "input.isa", "-platform", arch.upper(), "-binary"], folder)
+        command = ["GenX_IR", "input.isa", "-platform", arch.upper(), "-binary"]
+        run(command + FINALISER_OPTIONS[arch], folder)
         (code,) = Path(folder).glob("*.dat")
         lines = run(["iga64", "-d", f"-p={IGA_PLATFORMS[arch]}", code], folder).splitlines()
     return sum(1 for line in lines if line.strip() and not line.rstrip().endswith(":"))

@@ -1,11 +1,14 @@
 #include "compiler/targets/common/math_calls.h"
 
+#include <llvm/Analysis/InstructionSimplify.h>
+
 #include "compiler/builtins/signature.h"
 #include "compiler/passes/ir.h"
 
 namespace tenon::compiler {
 
 using namespace llvm;
+using namespace PatternMatch;
 
 namespace {
 
@@ -79,10 +82,26 @@ Value* accurate_exponential(IRBuilder<>& b, Value* x, double log2_base,
 
 Value* product_with_reciprocal(IRBuilder<>& b, Value* x, Value* y) {
   const APFloat* divisor = nullptr;
-  if (match(y, PatternMatch::m_APFloat(divisor)) && divisor->isNormal())
+  if (match(y, m_APFloat(divisor)) && divisor->isNormal())
     if (const APFloat inverse = APFloat(1.0F) / *divisor; inverse.isNormal())
       return b.CreateFMul(x, ConstantFP::get(b.getContext(), inverse));
   return nullptr;
+}
+
+void choose_approximations(Function& function, LaneCode root, LaneCode quotient,
+                           LaneCode rough_quotient) {
+  for (Instruction* operation : all_of_kind<Instruction>(function)) {
+    Value* x = nullptr;
+    Value* y = nullptr;
+    if (!may_approximate(*operation))
+      continue;
+    if (Value* folded = simplifyInstruction(operation, function.getDataLayout()))
+      operation->replaceAllUsesWith(folded);
+    else if (match(operation, m_Sqrt(m_Value(x))))
+      replace_by_lane(*operation, x, x, root);
+    else if (match(operation, m_FDiv(m_Value(x), m_Value(y))))
+      replace_by_lane(*operation, x, y, operation->hasApproxFunc() ? rough_quotient : quotient);
+  }
 }
 
 } // namespace tenon::compiler

@@ -21,11 +21,13 @@ inline constexpr float approximation_error = 2;
 // Whether this operation on floats allows that much.
 bool may_approximate(const llvm::Value& value);
 
+using LaneCode = llvm::Value* (*)(llvm::IRBuilder<>&, llvm::Value*, llvm::Value*);
+
 struct Replacement {
   enum class When : uint8_t { Always, Relaxed, Inexact };
 
   llvm::StringLiteral names; // Separated by spaces.
-  llvm::Value* (*generate)(llvm::IRBuilder<>&, llvm::Value*, llvm::Value*);
+  LaneCode generate;
   When when = When::Always;
   unsigned operands = 1;
 };
@@ -37,6 +39,11 @@ void replace_math_calls(llvm::Function& function, std::span<const Replacement> r
 void replace_by_lane(
     llvm::Instruction& old, llvm::Value* x, llvm::Value* y,
     llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&, llvm::Value*, llvm::Value*)> generate);
+
+// Replaces the roots and divisions that may be approximated; `rough_quotient` serves those that
+// need no accuracy at the ends of the range.
+void choose_approximations(llvm::Function& function, LaneCode root, LaneCode quotient,
+                           LaneCode rough_quotient);
 
 // base^x, from an instruction for 2^x that may flush denormals.
 llvm::Value* accurate_exponential(llvm::IRBuilder<>& b, llvm::Value* x, double log2_base,

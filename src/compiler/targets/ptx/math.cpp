@@ -2,7 +2,6 @@
 
 #include <numbers>
 
-#include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/KnownFPClass.h>
@@ -151,18 +150,8 @@ void replace_math_calls(Function& function) {
 }
 
 void choose_approximations(Function& function) {
-  for (Instruction* operation : all_of_kind<Instruction>(function)) {
-    Value* x = nullptr;
-    Value* y = nullptr;
-    if (!may_approximate(*operation))
-      continue;
-    if (Value* folded = simplifyInstruction(operation, function.getDataLayout()))
-      operation->replaceAllUsesWith(folded);
-    else if (match(operation, m_Sqrt(m_Value(x))))
-      replace_by_lane(*operation, x, x, instruction<Intrinsic::nvvm_sqrt_approx_f>);
-    else if (match(operation, m_FDiv(m_Value(x), m_Value(y))))
-      replace_by_lane(*operation, x, y, operation->hasApproxFunc() ? rough_quotient : quotient);
-  }
+  compiler::choose_approximations(function, instruction<Intrinsic::nvvm_sqrt_approx_f>, quotient,
+                                  rough_quotient);
 }
 
 void finish_math(Function& function, function_ref<Value*(IRBuilder<>&)> zero) {

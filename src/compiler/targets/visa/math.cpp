@@ -302,16 +302,7 @@ void replace_math_calls(Function& function) {
 }
 
 void choose_approximations(Function& function) {
-  for (Instruction* operation : all_of_kind<Instruction>(function)) {
-    Value* x = nullptr;
-    Value* y = nullptr;
-    if (!may_approximate(*operation) || all_of(operation->operands(), IsaPred<Constant>))
-      continue;
-    if (match(operation, m_Sqrt(m_Value(x))))
-      replace_by_lane(*operation, x, x, native<Opcode::Sqrt>);
-    else if (match(operation, m_FDiv(m_Value(x), m_Value(y))))
-      replace_by_lane(*operation, x, y, operation->hasApproxFunc() ? rough_quotient : quotient);
-  }
+  compiler::choose_approximations(function, native<Opcode::Sqrt>, quotient, rough_quotient);
 }
 
 void lower_reals(Function& function, const Machine& machine) {
