@@ -124,6 +124,7 @@ def test_programs_in_a_row_and_odd_names(tenon, tmp_path, build_folder):
     assert "X=\ufffd" in slices(tmp_path / "out.json", "build")[0]["args"]["options"]
 
 
+@pytest.mark.cpu  # Lavapipe itself crashes under a limit on file sizes.
 def test_trouble_with_the_trace_does_not_stop_the_program(tmp_path):
     result = traced(tmp_path / "absent/trace.json", "work(1); print(host[1])")
     assert result.stdout == "2\n"
