@@ -42,7 +42,7 @@ def platform() -> cl.Platform:
     except (cl.Error, StopIteration):
         raise Error(
             "this PyOpenCL's loader does not list Tenon; install PyOpenCL's wheel beside "
-            f"tenon-opencl, or set OCL_ICD_VENDORS={DRIVER}"
+            f"tenon-opencl, or set OCL_ICD_VENDORS (for Khronos's, OCL_ICD_FILENAMES) to {DRIVER}"
         ) from None
 
 

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <memory>
@@ -85,6 +86,18 @@ void write_file(const std::string& path, ByteView contents) {
     fs::remove(temporary, error);
     fail_to("write", path, cause);
   }
+}
+
+ScratchFolder::ScratchFolder() {
+  std::string name = fs::absolute(fs::temp_directory_path() / "tenon-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr)
+    fail_to("create", name, errno);
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 std::string extension_of(std::string_view path) {

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "cli/failure.h"
+#include "cli/files.h"
+#include "formats/digest.h"
 
 namespace tenon::cli {
 namespace {
@@ -64,7 +66,13 @@ int HostedProgram::run() const {
   const fs::path driver = fs::read_symlink("/proc/self/exe").replace_filename("libtenon.so");
   if (!fs::exists(driver))
     fail("the driver is missing: {}", driver.string());
-  setenv("OCL_ICD_VENDORS", driver.c_str(), 1);
+  // Every loader takes a folder of .icd files. PyOpenCL's own then reads its folder too, where the
+  // wheel has registered this same driver, so that one is given the library itself.
+  const ScratchFolder vendors;
+  write_file(vendors.path() / "tenon.icd", formats::bytes_of(driver.string() + '\n'));
+  const bool is_wheel = fs::exists(driver.parent_path() / "../../pyopencl/.libs/tenon.icd");
+  setenv("OCL_ICD_VENDORS", (is_wheel ? driver : vendors.path() / "").c_str(), 1);
+  unsetenv("OCL_ICD_FILENAMES");
   std::vector<std::string> words = words_;
   words.insert(words.end(), rest_.begin(), rest_.end());
   return spawn_and_wait(words);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <set>
 
@@ -18,7 +19,6 @@ using Json = nlohmann::json;
 
 constexpr size_t most_rows = 20;
 constexpr size_t most_api_rows = 8;
-constexpr int most_depth = 16;
 
 // Times are in microseconds.
 struct Total {
@@ -178,29 +178,29 @@ private:
 
 } // namespace
 
+// A line at a time, since a process that is killed while it writes an event leaves half of one.
 void print_trace_summary(const std::string& path, std::FILE* stream) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
-                                                             std::fclose);
+  std::ifstream file(path);
   if (!file)
     fail("cannot read {}: {}", path, std::strerror(errno));
   Summary summary;
-  const auto take_event = [&](int depth, Json::parse_event_t step, Json& event) {
-    if (depth > most_depth)
-      fail("{} is not a trace of Tenon's: it nests more than {} deep", path, most_depth);
-    if (depth != 1 || step != Json::parse_event_t::object_end)
-      return true;
-    summary.add(event);
-    return false;
-  };
-  try {
-    std::ignore = Json::parse(file.get(), take_event);
-  } catch (const Json::exception& error) {
-    if (summary.is_ours())
-      fmt::print(stderr, "tenon profile: {} is damaged, so this is only its start: {}\n", path,
-                 printable(error.what()));
+  uint64_t damaged = 0;
+  for (std::string line; std::getline(file, line);) {
+    line.erase(line.find_last_not_of(" ,]\r") + 1);
+    try {
+      if (!line.empty())
+        summary.add(Json::parse(line.begin() + (line.starts_with('[') ? 1 : 0), line.end()));
+    } catch (const Json::exception&) {
+      ++damaged;
+    }
+    if (!summary.is_ours())
+      break;
   }
   if (!summary.is_ours())
-    fail("{} is not a trace of Tenon's", path);
+    fail("{} is not a trace as Tenon writes it", path);
+  if (damaged != 0)
+    fmt::print(stderr, "tenon profile: left out {} damaged {} of {}\n", damaged,
+               damaged == 1 ? "line" : "lines", path);
   summary.print(stream);
 }
 

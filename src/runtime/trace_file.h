@@ -1,7 +1,7 @@
 // A JSON array on disk that any number of processes add elements to.
 //
 // Each process maps a stretch of the file that is filled with spaces, and writes over them. So an
-// element costs no system call, and the file is complete and valid however the process ends.
+// element costs no system call, and nothing is left to flush when the process ends.
 #pragma once
 
 #include <memory>

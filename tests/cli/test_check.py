@@ -47,5 +47,11 @@ def test_arguments_pass_through_unchanged(tenon):
     assert tenon("check", "--", "printf", "%s|", *words).stdout == "|".join(words) + "|"
 
 
+def test_any_loader_finds_only_tenon(tenon, build_folder):
+    script = 'cat "$OCL_ICD_VENDORS"*.icd; echo "${OCL_ICD_FILENAMES-unset}"'
+    printed = tenon("check", "--", "sh", "-c", script, env={"OCL_ICD_FILENAMES": "other.so"}).stdout
+    assert printed == f"{build_folder.resolve()}/libtenon.so\nunset\n"
+
+
 def test_missing_program(tenon):
     assert "cannot run absent" in tenon("check", "--", "absent", status=1).stderr

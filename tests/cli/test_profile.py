@@ -153,10 +153,11 @@ def test_refusals(tenon, tmp_path):
         assert "not a trace" in tenon("profile", "--from", "other.json", status=1).stderr
 
 
-def test_a_cut_trace_gives_its_start(tenon, tmp_path):
-    (tmp_path / "k.cl").write_text("kernel void first() {}")
+def test_half_an_event_is_skipped(tenon, tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k() {}")
     tenon("run", "k.cl", "-g", 1, env={"TENON_TRACE": "t.json"})
-    (tmp_path / "t.json").write_text((tmp_path / "t.json").read_text().rstrip("] \n") + ',{"ph')
+    first, rest = (tmp_path / "t.json").read_text().split("\n", 1)
+    (tmp_path / "t.json").write_text(f'{first}\n{{"ph":"X","cat   ,\n{rest}')
     result = tenon("profile", "--from", "t.json")
-    assert "damaged" in result.stderr
-    assert re.search(r"^first +1 ", result.stdout, re.MULTILINE)
+    assert "left out 1 damaged line" in result.stderr
+    assert re.search(r"^k +1 .* build$", result.stdout, re.MULTILINE)

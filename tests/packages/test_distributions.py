@@ -84,6 +84,8 @@ def test_the_wheels_command(environment, repository, tmp_path):
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
     script = [environment / "bin/python", repository / "examples/particles.py"]
     assert re.search(r"^slow_down +1 ", run(tenon, "profile", "--", *script, cwd=tmp_path), re.M)
+    count = "import pyopencl as cl; print(len(cl.get_platforms()))"
+    assert run(tenon, "check", "--", environment / "bin/python", "-c", count) == "1\n"
     assert (environment / "share/man/man1/tenon.1").is_file()
 
 

@@ -29,7 +29,7 @@ def test_the_loader_finds_the_installed_driver(prefix):
 def test_the_command_finds_the_compiler_and_the_driver(prefix):
     tenon = prefix / "bin/tenon"
     assert "kernel rows" in output(tenon, "inspect", prefix / "share/doc/tenon/examples/blur.cl")
-    driver = output(tenon, "check", "--", "printenv", "OCL_ICD_VENDORS")
+    driver = output(tenon, "check", "--", "sh", "-c", 'cat "$OCL_ICD_VENDORS"/*.icd')
     assert driver == f"{prefix}/lib/tenon/libtenon.so\n"
 
 

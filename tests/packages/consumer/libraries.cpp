@@ -6,9 +6,9 @@
 #include <formats/edgetpu/request.h>
 #include <link/linker.h>
 
-using namespace tenon;
+namespace tenon {
 
-int main() {
+static void show() {
   const auto id = std::make_shared<abi::Type>();
   const auto position = std::make_shared<abi::Type>(
       abi::Type{.kind = abi::TypeKind::Vector, .scalar = abi::Scalar::F32, .count = 3});
@@ -30,4 +30,10 @@ int main() {
   } catch (const formats::FormatError&) {
     std::cout << " refused\n";
   }
+}
+
+} // namespace tenon
+
+int main() {
+  tenon::show();
 }
