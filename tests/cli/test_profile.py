@@ -135,7 +135,7 @@ def test_trouble_with_the_trace_does_not_stop_the_program(tmp_path):
 
     result = traced(tmp_path / "trace.json", "work(2000)", preexec_fn=limit_files)
     assert "File too large" in result.stderr
-    assert 0 < len(slices(tmp_path / "trace.json", "kernel")) < 2000
+    assert 0 < len(slices(tmp_path / "trace.json", "api")) < 2000
 
 
 def test_a_trace_that_is_in_use_is_not_emptied(tenon, build_folder):
