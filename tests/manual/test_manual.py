@@ -32,6 +32,8 @@ NOT_RUN = {
     r"--device gpu|kit\.py": "it needs a GPU",
     r"gabor_edgetpu": "it needs a model, and tests/cli links those",
     r"^perf ": "it needs perf, and tests/debugging checks what perf reads",
+    r"\.zebin": "it needs Intel's finaliser, which tests/visa_format runs",
+    r"mpirun|mpiexec|tests/stress": "tests/stress runs it",
     r"--lower FILE": "it is a synopsis",
 }
 
@@ -79,6 +81,7 @@ def workshop(tmp_path, build_folder):
         "python3": sys.executable,
         "my_program.py": "solver.py",
         "program": "solver.py",
+        "k.cl": "main.cl",
     }
     for name, target in links.items():
         (tmp_path / name).symlink_to(target)
