@@ -51,6 +51,8 @@ def is_gpu(device):
 
 
 def is_old_lavapipe(device):
+    if "fused_fma" in os.environ.get("TENON_VULKAN_WITHOUT", ""):
+        return False
     import pyopencl as cl
 
     fuses = device.single_fp_config & cl.device_fp_config.FMA

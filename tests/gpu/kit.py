@@ -5,6 +5,7 @@
     FOLDER/kit.py run [STEP..] --out DIR [--device vulkan [--validate]]
 
 That machine needs NVIDIA's driver, glibc 2.36, tar, xz, and Python 3.11 with numpy and pytest.
+NVIDIA's Vulkan driver also needs libglvnd's libraries (Debian's libegl1 and libgl1).
 """
 
 from __future__ import annotations
@@ -33,6 +34,7 @@ SOURCES = ("bench", "docs", "examples", "include", "tests", "pyproject.toml")
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|z)\.so")
 NVIDIA = "libnvidia-opencl.so.1"
 VULKAN_LOADER = Path("/usr/lib/x86_64-linux-gnu/libvulkan.so.1")
+CASES = "tenon/tests/chosen_cases"  # There they have the fixtures of tests/conftest.py.
 LAYER = "VkLayer_khronos_validation"
 
 # Each program, the options that reduce it, and how many of its tests one process runs.
@@ -59,9 +61,15 @@ CTS = {
     "cl_khr_mutable_dispatch": ("", 20),
 }
 CLBLAST = ("xaxpy", "xdot", "xnrm2", "xgemv", "xger", "xgemm")
-PYTEST = ("tests/api", "tests/builtins", "tests/compiler", "tests/gpu")
-# Two need tools that the kit lacks, and one is about the CPU.
-LEFT_OUT = ("test_lowering", "test_spirv", "test_variants")
+PYTEST = ("tests/api", "tests/builtins", "tests/compiler", "tests/gpu", "tests/spirv")
+# Four need tools that the kit lacks, and one is about the CPU.
+LEFT_OUT = (
+    "test_lowering",
+    "test_spirv",
+    "test_shader_files",
+    "test_shaders_on_lavapipe",
+    "test_variants",
+)
 
 
 def output_of(*command: str | Path, cwd: Path | None = None) -> str:
@@ -122,9 +130,10 @@ def pack(args: argparse.Namespace) -> int:
     if args.clblast:
         names = (f"clblast_test_{name}" for name in CLBLAST)
         parts["clblast"] = {f"clblast/{name}": args.clblast / name for name in names}
-    for part, folder, pattern in (("cases", args.cases, "*.py"), ("wheels", args.wheels, "*.whl")):
-        if folder:
-            parts[part] = {f"{part}/{file.name}": file for file in folder.glob(pattern)}
+    if args.cases:
+        parts["cases"] = {f"{CASES}/{file.name}": file for file in args.cases.glob("*.py")}
+    if args.wheels:
+        parts["wheels"] = {f"wheels/{file.name}": file for file in args.wheels.glob("*.whl")}
     for part, files in parts.items():
         if not files or not all(file.is_file() for file in files.values()):
             missing = [str(file) for file in files.values() if not file.is_file()]
@@ -190,6 +199,7 @@ class Kit:
             "OCL_ICD_VENDORS": str(self.build / "libtenon.so"),
             "TENON_TEST_LIBRARY": str(self.build / "libtenon.so"),
             "TENON_DEVICES": args.device,
+            "VK_LOADER_LAYERS_DISABLE": "~implicit~",
             "XDG_CACHE_HOME": str(folder / "cache"),
         }
 
@@ -206,6 +216,8 @@ class Kit:
         """From now on, the validation layer ends any process that it has something to say about."""
         script = runpy.run_path(str(self.folder / "tenon/tests/vulkan/lavapipe.py"))
         self.environment |= script["VALIDATION"] | {"VK_LAYER_PATH": str(self.folder / "layer")}
+        # It is about vkGetDeviceProcAddr and video encoding. Tenon never calls that function.
+        self.environment["VK_KHRONOS_VALIDATION_MESSAGE_ID_FILTER"] = "0x22b1fbac"
 
     def ask(self, *command: str | Path) -> str:
         return subprocess.run(command, env=self.environment, capture_output=True, text=True).stdout
@@ -253,7 +265,7 @@ class Kit:
                     yield self.pytest_job(f"tests/{file.stem}", file)
 
     def cases(self) -> Iterator[Job]:
-        for file in sorted(self.folder.glob("cases/test_*.py")):
+        for file in sorted(self.folder.glob(f"{CASES}/test_*.py")):
             names = re.findall(r"^def (test_\w+)", file.read_text(), re.M)
             for some in in_chunks(names, 6):
                 yield self.pytest_job("cases", *(f"{file}::{name}" for name in some))
@@ -263,6 +275,7 @@ class Kit:
         for first in range(0, self.args.seeds, 40):
             command = [sys.executable, "-m", "random_kernels", "run", f"{first}:{first + 40}"]
             command += ["--shrink", "--set", f"TENON_DEVICES={self.args.device}"]
+            command += ["--no-denormals"] * (self.args.device == "vulkan")
             if first % 120 != 0:  # Most get the variants that do the most.
                 command += ["--set", "TENON_SPECIALIZE=eager"]
             yield Job("random", [*command], {"TENON_DEVICES": "cpu"}, count_random)

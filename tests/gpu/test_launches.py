@@ -38,6 +38,15 @@ def test_more_groups_than_a_row_of_the_grid_holds(gpu):
     assert last.tolist() == [2**31 + 11, 2**31 + 10]
 
 
+def test_the_deepest_group(gpu):
+    depth = gpu.device.max_work_item_sizes[2]
+    source = "kernel void k(global int* a) { a[get_global_id(2)] = get_local_id(2) / 64; }"
+    a = np.zeros(depth, np.int32)
+    kernel = gpu.kernel(source)
+    gpu.run(kernel, (1, 1, depth), (1, 1, depth), a)
+    assert (a == np.arange(depth) // 64).all()
+
+
 def test_all_of_the_shared_memory(gpu):
     count = gpu.device.local_mem_size // 4 - 20_000
     if count <= 0:

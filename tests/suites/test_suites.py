@@ -36,16 +36,17 @@ def clblast_routines(whole):
 
 
 def pytest_generate_tests(metafunc):
-    def or_skipped(cases, package):
-        blanks = [None] * metafunc.function.__code__.co_argcount
+    def parametrize(names, cases, package):
         skip = pytest.mark.skip(reason=f"Debian's {package} is not installed")
-        return cases or [pytest.param(*blanks, marks=skip)]
+        metafunc.parametrize(
+            names, cases or [pytest.param(*(None for _ in names.split()), marks=skip)]
+        )
 
     whole = metafunc.config.getoption("--whole-suites")
     if metafunc.function is test_piglit:
-        metafunc.parametrize("name, command", or_skipped(piglit_tests(whole), "piglit"))
+        parametrize("name, command", piglit_tests(whole), "piglit")
     else:
-        metafunc.parametrize("routine", or_skipped(clblast_routines(whole), "clblast-tests"))
+        parametrize("routine", clblast_routines(whole), "clblast-tests")
 
 
 def run(command):
@@ -62,18 +63,25 @@ def run(command):
     return result.returncode, result.stdout
 
 
-def require_known(suite, name, outcome, output):
+def require_known(failures, name, outcome, output):
     """A known failure must still fail, so that the list stays true."""
-    known = KNOWN[suite].get(name, {"outcome": "pass"})
+    known = failures.get(name, {"outcome": "pass"})
     assert outcome == known["outcome"], output[-4000:]
     if outcome != "pass":
         (pytest.skip if outcome == "skip" else pytest.xfail)(known["cause"])
 
 
-def test_piglit(name, command):
+@pytest.fixture(scope="module")
+def piglit_list(device):
+    """Which list of known failures holds."""
+    keeps = device.device.double_fp_config & device.cl.device_fp_config.DENORM
+    return KNOWN["piglit"] | ({} if keeps else KNOWN["piglit-without-denormals"])
+
+
+def test_piglit(name, command, piglit_list):
     status, output = run(command)
     verdicts = re.findall(r'^PIGLIT: \{"result": "(\w+)"', output, re.MULTILINE)
-    require_known("piglit", name, verdicts[-1] if verdicts and status >= 0 else "crash", output)
+    require_known(piglit_list, name, verdicts[-1] if verdicts and status >= 0 else "crash", output)
 
 
 def test_clblast(routine):
@@ -83,4 +91,4 @@ def test_clblast(routine):
     failed = [name for name, count in results if count != "0"]
     assert results and status >= 0, output[-4000:]
     assert failed == KNOWN["clblast"].get(routine, {}).get("routines", []), output[-4000:]
-    require_known("clblast", routine, "pass" if status == 0 else "fail", output)
+    require_known(KNOWN["clblast"], routine, "pass" if status == 0 else "fail", output)

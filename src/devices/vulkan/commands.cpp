@@ -21,6 +21,14 @@ constexpr uint32_t sets_per_pool = 32;
 // A GPU does this many work-items or words in the time that a small operation takes.
 constexpr uint64_t work_per_weight = 16384;
 
+constexpr Stage computing{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
+                          VK_ACCESS_SHADER_WRITE_BIT};
+constexpr Stage transferring{VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
+                             VK_ACCESS_TRANSFER_WRITE_BIT};
+constexpr Stage anything{computing.stage | transferring.stage | VK_PIPELINE_STAGE_HOST_BIT,
+                         computing.reads | transferring.reads | VK_ACCESS_HOST_READ_BIT,
+                         computing.writes | transferring.writes};
+
 Bytes repeated(ByteView pattern, uint64_t size) {
   Bytes bytes(size);
   for (uint64_t at = 0; at < size; ++at)
@@ -49,7 +57,7 @@ void Commands::begin(VkCommandBufferUsageFlags usage) {
 
 VkResult Commands::end() {
   if (weight_ != 0)
-    barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+    barrier(anything);
   return vk().EndCommandBuffer(handle_);
 }
 
@@ -63,26 +71,23 @@ VkResult Commands::reset() {
 }
 
 // Nobody knows what a kernel reaches by address, so a barrier is for all memory.
-void Commands::barrier(VkPipelineStageFlags more_stages, VkAccessFlags more_access) {
-  constexpr VkPipelineStageFlags stages =
-      VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-  constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
-  constexpr VkAccessFlags reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
-  const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes,
-                               writes | reads | more_access};
-  vk().CmdPipelineBarrier(handle_, stages, stages | more_stages, 0, 1, &memory, 0, nullptr, 0,
+void Commands::barrier(const Stage& next) {
+  const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, previous_.writes,
+                               next.reads | next.writes};
+  vk().CmdPipelineBarrier(handle_, previous_.stage, next.stage, 0, 1, &memory, 0, nullptr, 0,
                           nullptr);
 }
 
 // The first operation follows the barrier that ends the buffer before.
-void Commands::follow_previous(uint64_t work) {
+void Commands::follow_previous(const Stage& next, uint64_t work) {
   if (weight_ != 0)
-    barrier(0, 0);
+    barrier(next);
+  previous_ = next;
   weight_ += 1 + work / work_per_weight;
 }
 
 void Commands::encode_copy(Box to, Box from, abi::Extent size) {
-  follow_previous(abi::product(size) / word);
+  follow_previous(transferring, abi::product(size) / word);
   if (is_dense(to, size) && is_dense(from, size))
     size = {abi::product(size), 1, 1};
   const Place target = place_of(gpu_, to.first);
@@ -109,7 +114,7 @@ void Commands::copy_run(uint8_t* to, uint8_t* from, uint64_t size) {
 uint8_t* Commands::upload(Bytes bytes) {
   bytes.resize(round_up(bytes.size(), word));
   uint8_t* const data = uploads_.emplace_back(heap_.allocate(bytes.size()))->data();
-  follow_previous(0);
+  follow_previous(transferring, 0);
   const auto [buffer, offset] = place_of(gpu_, data);
   for (uint64_t at = 0; at < bytes.size(); at += most_update_bytes)
     vk().CmdUpdateBuffer(handle_, buffer, offset + at,
@@ -130,7 +135,7 @@ void Commands::encode_fill(uint8_t* first, uint64_t size, ByteView pattern) {
   const uint64_t body = (size - head) / word * word;
   uint32_t value = 0;
   std::memcpy(&value, repeated(pattern, word).data(), word);
-  follow_previous(body / word);
+  follow_previous(transferring, body / word);
   vk().CmdFillBuffer(handle_, buffer, offset + head, body, value);
   if (head != 0)
     copy_run(first, first + head, head);
@@ -184,7 +189,8 @@ void Commands::encode_launch(const runtime::GpuGrid& grid, ByteView argument_blo
       std::memcpy(pushed.data(), &address, sizeof address);
     }
     if (std::exchange(is_first, false) || shader.abi().has_parameter_buffer)
-      follow_previous(std::min(abi::product(grid.range.global_size), abi::small_id_limit));
+      follow_previous(computing,
+                      std::min(abi::product(grid.range.global_size), abi::small_id_limit));
     if (std::exchange(bound_, pipeline) != pipeline)
       vk().CmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     if (!pushed.empty())

@@ -10,6 +10,13 @@ namespace tenon::devices::vulkan {
 
 class Shader;
 
+// Where an operation runs, and how it reaches memory.
+struct Stage {
+  VkPipelineStageFlags stage = 0;
+  VkAccessFlags reads = 0;
+  VkAccessFlags writes = 0;
+};
+
 class Commands final : public runtime::GpuEncoder {
 public:
   // `heap` is the GPU's own.
@@ -30,8 +37,8 @@ public:
   void encode_launch(const runtime::GpuGrid& grid, ByteView argument_block) override;
 
 private:
-  void follow_previous(uint64_t work);
-  void barrier(VkPipelineStageFlags more_stages, VkAccessFlags more_access);
+  void follow_previous(const Stage& next, uint64_t work);
+  void barrier(const Stage& next);
   void copy_run(uint8_t* to, uint8_t* from, uint64_t size);
   uint8_t* upload(Bytes bytes);
   void bind_metadata(const Shader& shader, const uint8_t* table, uint64_t size);
@@ -41,6 +48,7 @@ private:
   Owned<VkCommandPool> pool_;
   VkCommandBuffer handle_ = nullptr;
   uint64_t weight_ = 0;
+  Stage previous_; // If it has a weight.
   VkPipeline bound_ = nullptr;
   std::vector<std::unique_ptr<runtime::Memory>> uploads_;
   std::vector<Owned<VkDescriptorPool>> set_pools_;

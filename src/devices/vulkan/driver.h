@@ -1,12 +1,15 @@
 // The Vulkan loader, which is opened at run time, and our one instance.
 #pragma once
 
+#include <cfenv>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
+
+#include "runtime/process.h"
 
 // clang-format off
 #define TENON_VULKAN_FUNCTIONS(X) \
@@ -43,6 +46,23 @@ struct Driver {
 VkInstance open_instance();
 // Only after open_instance().
 const Driver& vk();
+
+// For calls in which a driver may compile, or start threads. Neither should get the host's
+// floating-point modes, nor its signals.
+class Isolation {
+public:
+  Isolation() {
+    std::fegetenv(&hosts_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  Isolation(const Isolation&) = delete;
+  Isolation& operator=(const Isolation&) = delete;
+  ~Isolation() { std::fesetenv(&hosts_); }
+
+private:
+  runtime::SignalBlock block_;
+  std::fenv_t hosts_{};
+};
 
 std::string explain(VkResult result);
 [[noreturn]] void refuse(VkResult result, std::string_view action);

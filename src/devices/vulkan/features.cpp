@@ -21,6 +21,7 @@ formats::Features language_features(uint32_t shader_features, uint32_t sub_group
       {"cl_khr_int64_", int64_atomics},
       {"ext_fp64_", int64_atomics},
       {"subgroup", sub_groups},
+      {"work_group_collective", sub_groups},
   });
   for (const auto& [part, need] : needs)
     if ((shader_features & need) == 0)

@@ -5,8 +5,6 @@
 
 #include <unistd.h>
 
-#include "runtime/process.h"
-
 namespace tenon::devices::vulkan {
 namespace {
 
@@ -30,7 +28,7 @@ void Gpu::start() {
   const std::scoped_lock lock(mutex_);
   if (device_ != nullptr)
     return;
-  const runtime::SignalBlock block;
+  const Isolation isolation;
   VkDevice device = hardware_.create_device();
   queues_.clear();
   for (uint32_t index = 0; index < hardware_.queue_count; ++index) {

@@ -16,6 +16,7 @@ namespace feature = abi::shader_feature;
 
 // Enough to keep a small transfer from waiting behind another queue's long kernel.
 constexpr uint32_t most_queues = 4;
+constexpr uint32_t widest_sub_group = 64; // The built-ins keep a set of lanes in 64 bits.
 constexpr uint32_t oldest_sound_lavapipe = 26;
 // Room for rounding an allocation up, and for aligning it.
 constexpr uint64_t allocation_slack = uint64_t{4} << 20;
@@ -197,6 +198,8 @@ void Hardware::read_properties() {
   VkPhysicalDeviceVulkan12Properties v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
   VkPhysicalDeviceSubgroupSizeControlProperties sizes{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+  VkPhysicalDeviceMaintenance4Properties buffers{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, nullptr, UINT64_MAX};
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
   VkPhysicalDeviceShaderCoreProperties2AMD amd{
@@ -207,6 +210,7 @@ void Hardware::read_properties() {
   link(&all, &v12);
   for (const auto& [extension, structure] : std::initializer_list<std::pair<const char*, void*>>{
            {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, &sizes},
+           {VK_KHR_MAINTENANCE_4_EXTENSION_NAME, &buffers},
            {VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME, &nvidia},
            {VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME, &amd},
            {VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME, &arm}})
@@ -216,10 +220,13 @@ void Hardware::read_properties() {
 
   driver = v12.driverID;
   std::ranges::copy(v11.deviceUUID, uuid.begin());
-  max_block_bytes = v11.maxMemoryAllocationSize;
+  max_block_bytes = std::min(v11.maxMemoryAllocationSize, buffers.maxBufferSize);
   compute_units = std::max({is_software() ? runtime::usable_cores() : 1, nvidia.shaderSMCount,
                             amd.activeComputeUnitCount, arm.shaderCoreCount});
   shader_features |= float_controls(v12, shader_features);
+  constexpr uint32_t ieee = feature::special_values | feature::round_to_nearest;
+  runtime::require((shader_features & ieee) == ieee, CL_DEVICE_NOT_FOUND,
+                   "it does not promise infinities, NaNs and rounding to nearest");
   // Vulkan promises none of these.
   if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
     shader_features |= feature::fused_fma | feature::exact_doubles | feature::accurate_estimates;
@@ -235,10 +242,12 @@ void Hardware::read_properties() {
   const bool size_varies = sizes.minSubgroupSize != sizes.maxSubgroupSize;
   pins_sub_groups &=
       size_varies && (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-  if ((v11.subgroupSupportedOperations & operations) != operations ||
-      (size_varies && !pins_sub_groups))
-    shader_features &= ~feature::sub_groups;
   sub_group_size = v11.subgroupSize;
+  if (pins_sub_groups && sub_group_size > widest_sub_group)
+    sub_group_size = std::max(widest_sub_group, sizes.minSubgroupSize);
+  if ((v11.subgroupSupportedOperations & operations) != operations ||
+      (size_varies && !pins_sub_groups) || sub_group_size > widest_sub_group)
+    shader_features &= ~feature::sub_groups;
 
   // Groups that use sub-groups are flat.
   const VkPhysicalDeviceLimits& limits = properties.limits;
@@ -284,7 +293,8 @@ runtime::DeviceInfo Hardware::describe() const {
       bytes = std::max(bytes, heap.size);
   bytes = std::min(bytes, runtime::environment().most_global_bytes);
   const auto extent = [&](size_t d) {
-    return std::min(properties.limits.maxComputeWorkGroupSize[d], max_group_size);
+    return std::min<uint64_t>(
+        {properties.limits.maxComputeWorkGroupSize[d], max_group_size, abi::gpu_max_block[d]});
   };
   return {
       .type = CL_DEVICE_TYPE_GPU,

@@ -25,7 +25,7 @@ struct Hardware {
   VkPhysicalDevice handle;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
-  VkDriverId driver{};
+  uint32_t driver = 0; // A VkDriverId.
   std::array<uint8_t, 16> uuid{};
   uint64_t max_block_bytes = 0; // Of one allocation.
   uint32_t compute_units = 1;

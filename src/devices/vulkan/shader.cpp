@@ -7,7 +7,7 @@
 #include "formats/shader.h"
 #include "runtime/cache.h"
 #include "runtime/error.h"
-#include "runtime/process.h"
+#include "runtime/trace.h"
 
 namespace tenon::devices::vulkan {
 namespace {
@@ -164,10 +164,12 @@ Owned<VkPipeline> Shader::create_pipeline(const Constants& constants, VkPipeline
     if (constants[abi::shader_constant::workgroup_size] % abi_.sub_group_size == 0)
       info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
-  const runtime::SignalBlock block;
+  const Isolation isolation;
+  const runtime::trace::Span span;
   VkPipeline pipeline = nullptr;
   check(vk().CreateComputePipelines(gpu_.device(), cache, 1, &info, nullptr, &pipeline),
         fmt::format("make a pipeline of kernel '{}'", abi_.name));
+  span.end_assembly(abi_.name);
   return {pipeline, {&gpu_, vk().DestroyPipeline}};
 }
 

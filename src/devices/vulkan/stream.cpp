@@ -231,6 +231,7 @@ void VulkanStream::store_times(Batch& batch) {
 
 // A fault is for good, and for all streams. What waited to be stored on the host is dropped.
 void VulkanStream::require_sound(VkResult result) {
+  gpu_.device(); // It throws in the child of a fork.
   if (result < VK_SUCCESS)
     gpu_.set_fault(result);
   if (gpu_.fault() == VK_SUCCESS) [[likely]]

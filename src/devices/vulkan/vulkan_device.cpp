@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <set>
 
 #include <glob.h>
 
@@ -10,7 +11,6 @@
 #include "devices/vulkan/stream.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
-#include "runtime/process.h"
 
 namespace tenon::devices::vulkan {
 namespace {
@@ -119,7 +119,7 @@ bool may_have_other_gpu(size_t served_by_cuda) {
 
 // `admit` throws the reason for leaving a device out.
 runtime::DeviceSearch find_devices(runtime::FunctionRef<void(const Hardware&)> admit) {
-  const runtime::SignalBlock block;
+  const Isolation isolation;
   VkInstance instance = open_instance();
   runtime::DeviceSearch search;
   for (VkPhysicalDevice handle :
@@ -156,12 +156,15 @@ runtime::DeviceSearch find_other_gpus(std::span<const std::shared_ptr<runtime::D
   runtime::require(may_have_other_gpu(served.size()), CL_DEVICE_NOT_FOUND,
                    "/dev shows no GPU{}, so Vulkan was not loaded; TENON_DEVICES=vulkan loads it",
                    served.empty() ? "" : " that CUDA does not serve");
+  std::set<decltype(Hardware::uuid)> admitted;
   return find_devices([&](const Hardware& hardware) {
     runtime::require(!hardware.is_software(), CL_DEVICE_NOT_FOUND, "it runs on the CPU; {}",
                      how_to_list);
     for (const auto& other : served)
       runtime::require(other->details().uuid != hardware.uuid, CL_DEVICE_NOT_FOUND,
                        "CUDA serves it; {}", how_to_list);
+    runtime::require(admitted.insert(hardware.uuid).second, CL_DEVICE_NOT_FOUND,
+                     "another Vulkan driver serves it; {}", how_to_list);
   });
 }
 
