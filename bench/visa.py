@@ -20,10 +20,10 @@ from time import perf_counter
 
 ROOT = Path(__file__).resolve().parent.parent
 IGA_PLATFORMS = {"skl": "9", "tgllp": "12p1"}
-# Those that code for a real GPU needs (docs/visa.md).
+# Those that code for a real GPU needs (docs/visa-format.md).
 FINALISER_OPTIONS = {
-    "skl": ["-nodpsendreorder", "-enablePreemption"],
-    "tgllp": ["-nodpsendreorder", "-enablePreemption", "-noMaskWA", "-noScalarJmp"],
+    "skl": ["-nodpsendreorder"],
+    "tgllp": ["-nodpsendreorder", "-noMaskWA", "-noScalarJmp"],
 }
 
 
