@@ -249,7 +249,7 @@ class Kit:
         for group in re.findall(r"^(\w+)\.$", self.ask(program, "--gtest_list_tests"), re.M):
             options = [f"--gtest_filter={group}.*", "--gtest_also_run_disabled_tests"]
             if group == "GpuFault" and self.args.device != "cuda":
-                continue  # Vulkan does not confine a stray access to its process.
+                continue  # It expects CUDA's own reason.
             devices = "cpu,cuda" if group == "GpuAlone" else f"{self.args.device},cpu"
             yield Job(f"api/{group}", [program, *options], {"TENON_DEVICES": devices}, count_gtest)
 
