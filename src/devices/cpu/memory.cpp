@@ -36,14 +36,15 @@ public:
     return pages;
   }
 
-  void keep(std::unique_ptr<Pages> pages) {
+  void keep(std::unique_ptr<Pages> pages) noexcept try {
     if (pages->size() > spare_bytes_limit)
       return;
     const std::scoped_lock lock(mutex_);
-    bytes_ += pages->size();
     spares_.push_front(std::move(pages));
+    bytes_ += spares_.front()->size();
     for (; bytes_ > spare_bytes_limit; spares_.pop_back())
       bytes_ -= spares_.back()->size();
+  } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): they are unmapped instead.
   }
 
 private:
