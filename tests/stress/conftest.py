@@ -15,7 +15,7 @@ def scale():
 
 
 class Stress:
-    """Runs the programs of this folder, on a cache of their own."""
+    """Runs the programs of this folder, on the CPU device and a cache of their own."""
 
     def __init__(self, build_folder, cache):
         self.folder = build_folder / "tests"
@@ -24,7 +24,7 @@ class Stress:
     def start(self, *words, program="stress_host", before=(), **env):
         return subprocess.Popen(
             [*before, self.folder / program, *map(str, words)],
-            env=os.environ | {"TENON_CACHE_DIR": str(self.cache)} | env,
+            env=os.environ | {"TENON_DEVICES": "cpu", "TENON_CACHE_DIR": str(self.cache)} | env,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -10,8 +10,6 @@ import pytest
 PROGRAMS = 3
 ENTRIES = 2 * PROGRAMS  # On the CPU, each has its module and one variant.
 
-pytestmark = pytest.mark.cpu
-
 
 @pytest.mark.parametrize(("job", "brief_stride"), [("run", 3), ("compile", 13)])
 def test_any_allocation_may_fail(stress, scale, job, brief_stride):

@@ -12,7 +12,6 @@ import threading
 import pytest
 
 
-@pytest.mark.cpu
 def test_both_sides_of_a_fork_go_on_while_other_threads_work(stress, scale):
     count = scale(16, 500)
     assert stress.measure("fork", count) == {"forks": count}

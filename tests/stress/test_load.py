@@ -10,7 +10,6 @@ def test_32_threads_build_launch_and_release(stress, scale):
     assert min(figures.values()) > 0
 
 
-@pytest.mark.cpu
 def test_no_sequence_of_calls_crashes(stress, scale):
     figures = stress.measure("fuzz", *scale((60_000, 3600), TEN_MINUTES), 1)
     assert figures["functions never accepted"] == 0, stress.told
@@ -20,7 +19,6 @@ def growth(figures, name):
     return figures[f"{name} at the end"] - figures[f"{name} early"]
 
 
-@pytest.mark.cpu
 @pytest.mark.parametrize(
     ("what", "brief", "long"), [("launches", 100_000, 1_000_000), ("builds", 200, 10_000)]
 )

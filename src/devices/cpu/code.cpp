@@ -131,7 +131,8 @@ void Code::enter(ByteView argument_block, const abi::CpuRange& range, uint64_t l
     const unsigned host_mxcsr = _mm_getcsr();
     if ((host_mxcsr & ~mxcsr_flags) != mxcsr_)
       _mm_setcsr(mxcsr_);
-    body([&](uint64_t first, uint64_t count) {
+    // UBSan would look for the function's type in the bytes before it.
+    body([&](uint64_t first, uint64_t count) __attribute__((no_sanitize("function"))) {
       entry_(data, &range, data + local_offset, data + private_offset, first, count);
     });
     if (_mm_getcsr() != host_mxcsr)
