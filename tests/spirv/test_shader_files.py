@@ -156,3 +156,9 @@ def test_damaged_reflection_is_refused(shader, tenon, tmp_path, old, new):
     module = tmp_path / "k.spv"
     module.write_bytes(module.read_bytes().replace(old, new))
     assert "reflection is damaged" in tenon("inspect", "k.spv", status=1).stderr
+
+
+def test_neighbouring_scalars_are_loaded_together(shader):
+    assembly, _ = shader("""typedef struct { float a, b, c, d; } __attribute__((aligned(16))) Four;
+        kernel void k(global Four* x) { x->a = x->a * x->b + x->c * x->d; }""")
+    assert len(re.findall(r"OpLoad %v4float %\w+ Aligned 16", assembly)) == 1

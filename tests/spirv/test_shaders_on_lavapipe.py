@@ -26,7 +26,7 @@ def run(*command, **variables):
 
 
 def test_the_mapping():
-    run(sys.executable, "-m", "pytest", MAPPING)
+    assert "skipped" not in run(sys.executable, "-m", "pytest", MAPPING)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,8 @@ def test_the_mapping():
 )
 def test_the_mapping_with_few_features(repository, without, tests):
     files = [MAPPING, repository / "tests/compiler/test_printf.py"]
-    run(sys.executable, "-m", "pytest", *files, "-k", tests, TENON_VULKAN_WITHOUT=without)
+    told = run(sys.executable, "-m", "pytest", *files, "-k", tests, TENON_VULKAN_WITHOUT=without)
+    assert "skipped" not in told
 
 
 def test_random_kernels_agree_with_the_cpu(repository, build_folder):

@@ -339,8 +339,8 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
       if (isa<Constant>(last))
         last = hidden(b, last);
     } else if (operation->isIntDivRem() && operation->getType()->isIntegerTy(64)) {
-      // NVIDIA's driver has taken the remainders of two related numbers for one.
-      operation->setOperand(0, hidden(b, operation->getOperand(0)));
+      // NVIDIA's driver gets some remainders by a constant wrong.
+      operation->setOperand(1, hidden(b, operation->getOperand(1)));
     } else if (match(operation, m_FDiv(m_Value(x), m_Value(y))) ||
                match(operation, m_Sqrt(m_Value(x)))) {
       Type* type = x->getType()->isHalfTy() ? b.getFloatTy() : x->getType();

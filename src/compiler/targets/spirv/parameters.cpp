@@ -78,6 +78,7 @@ Value* read(IRBuilder<>& b, Type* type, uint32_t offset) {
 // In the order of their offsets, with the block's first.
 std::vector<ShaderParameter> all_parameters(const abi::KernelAbi& kernel) {
   std::vector<ShaderParameter> all;
+  all.reserve(kernel.arguments.size());
   for (const abi::Argument& argument : kernel.arguments)
     all.push_back({argument.name, Source::Block, argument.offset, 0, argument.size});
   for (const abi::Binding& binding : kernel.bindings) {

@@ -57,6 +57,23 @@ void vary_addresses(const gpu::Thread& thread) {
   }
 }
 
+// NVIDIA's driver has mixed up signed and unsigned extensions of 8 and 16 bits. These do not depend
+// on the bits that its own extension adds.
+void extend_by_hand(Function& function) {
+  for (CastInst* old : all_of_kind<CastInst>(function)) {
+    const unsigned bits = old->getSrcTy()->getScalarSizeInBits();
+    if (!isa<ZExtInst, SExtInst>(old) || (bits != 8 && bits != 16))
+      continue;
+    IRBuilder<> b(old);
+    const bool is_signed = isa<SExtInst>(old);
+    Value* word = b.CreateZExt(old->getOperand(0), b.getInt32Ty());
+    Value* hidden = b.CreateXor(read_zero(b), is_signed ? 32 - bits : (1U << bits) - 1);
+    word = is_signed ? b.CreateAShr(b.CreateShl(word, hidden), hidden) : b.CreateAnd(word, hidden);
+    old->replaceAllUsesWith(b.CreateIntCast(word, old->getType(), is_signed));
+    old->eraseFromParent();
+  }
+}
+
 class Pipeline {
 public:
   Pipeline(Module& module, const formats::GenerateRequest& request,
@@ -82,6 +99,7 @@ public:
     shader.footprint = {mapping.items, mapping.block, extra_local_bytes(arrays, kernel)};
     optimizer_.run(function, "instsimplify,adce");
     expand_constant_expressions(function);
+    extend_by_hand(function);
     after("arrays");
     if (diagnostics_.failed())
       return entry;
@@ -130,6 +148,7 @@ private:
     after("place");
     gpu::optimize_loops(thread, optimizer_);
     expand_memory_intrinsics(function);
+    function.removeFnAttr(Attribute::NoImplicitFloat); // It would keep accesses from merging.
     gpu::optimize_accesses(function, optimizer_);
     after("optimize");
     return mapping;
