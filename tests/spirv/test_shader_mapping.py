@@ -230,3 +230,11 @@ def test_remainders_of_tiny_divisors_where_denormals_are_flushed(device):
         int i = get_global_id(0); x[i] = fmod(x[i], y[i]); }"""
     device.run(device.kernel(source, "-cl-denorms-are-zero"), (1,), None, x, y)
     assert x[0] == want[0] != 0
+
+
+def test_division_by_a_constant_zero(device):
+    name = "double" if device.device.double_fp_config else "float"
+    source = f"kernel void k(global float* x, float y) {{ *x = ({name})y / ({name})0; }}"
+    x = np.zeros(1, np.float32)
+    device.run(source, (1,), None, x, np.float32(-3))
+    assert x[0] == -np.inf

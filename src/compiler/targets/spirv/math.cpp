@@ -345,6 +345,9 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
                match(operation, m_Sqrt(m_Value(x)))) {
       Type* type = x->getType()->isHalfTy() ? b.getFloatTy() : x->getType();
       Refiner refiner(b, type, features);
+      // Lavapipe takes a division by a constant zero for undefined.
+      if (isa_and_present<Constant>(y))
+        y = hidden(b, y);
       x = b.CreateFPExt(x, type);
       Value* result = y != nullptr ? refiner.quotient(x, b.CreateFPExt(y, type)) : refiner.root(x);
       operation->replaceAllUsesWith(b.CreateFPTrunc(result, operation->getType()));
