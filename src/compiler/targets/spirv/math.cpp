@@ -338,9 +338,6 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
       Use& last = *std::prev(cast<CallInst>(operation)->arg_end());
       if (isa<Constant>(last))
         last = hidden(b, last);
-    } else if (operation->isIntDivRem() && operation->getType()->isIntegerTy(64)) {
-      // NVIDIA's driver gets some remainders by a constant wrong.
-      operation->setOperand(1, hidden(b, operation->getOperand(1)));
     } else if (match(operation, m_FDiv(m_Value(x), m_Value(y))) ||
                match(operation, m_Sqrt(m_Value(x)))) {
       Type* type = x->getType()->isHalfTy() ? b.getFloatTy() : x->getType();
