@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "api/call.h"
+#include "api/places.h"
 
 namespace tenon::api {
 namespace {
@@ -66,10 +66,7 @@ cl_int clEnqueueNativeKernel(cl_command_queue handle, Function function, void* a
           tenon::runtime::address_of(places[i]) - tenon::runtime::address_of(arguments);
       require(size >= sizeof(void*) && offset <= size - sizeof(void*), CL_INVALID_VALUE,
               "the place for buffer {} is not among the arguments", i);
-      Buffer* buffer = buffers[i] != nullptr ? &call.use(buffers[i]) : nullptr;
-      require(buffer == nullptr || !buffer->image(), CL_INVALID_MEM_OBJECT,
-              "memory object {} is an image", i);
-      kernel->bind(offset, buffer);
+      kernel->bind(offset, buffers[i] != nullptr ? &as_buffer(call.use(buffers[i])) : nullptr);
     }
     submit(queue, CL_COMMAND_NATIVE_KERNEL, std::move(kernel), call.wait_list(count, events),
            event);

@@ -65,8 +65,9 @@ std::string kernel_names(const Program& program) {
 }
 
 void require_spirv(const Context& context) {
-  require(reads_spirv(context.devices().front()->info().features), CL_INVALID_OPERATION,
-          "the device cannot read SPIR-V");
+  const auto reads = [](const Device* device) { return reads_spirv(device->info().features); };
+  require(std::ranges::any_of(context.devices(), reads), CL_INVALID_OPERATION,
+          "no device of the context can read SPIR-V");
 }
 
 // Whether there is something to link for the device: from every input, or else from none.

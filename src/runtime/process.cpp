@@ -78,7 +78,6 @@ SignalBlock::~SignalBlock() {
 }
 
 void start_thread(const char* name, std::function<void()> body) {
-  const sigset_t blocked = hosts_signals();
   auto owned = std::make_unique<std::function<void()>>([name, body = std::move(body)] {
     pthread_setname_np(pthread_self(), name);
     const CoreMask mask = process_cores(); // The thread that started this one may be pinned.
@@ -92,7 +91,7 @@ void start_thread(const char* name, std::function<void()> body) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_attr_setsigmask_np(&attributes, &blocked);
+  const SignalBlock inherited;
   pthread_t thread{};
   const int status = pthread_create(&thread, &attributes, run, owned.get());
   pthread_attr_destroy(&attributes);
