@@ -79,7 +79,7 @@ void exit_with_work_pending(uint64_t microseconds) {
   static const auto* const session = new Session;
   cl_program program = session->build(step_source(0));
   start_work(*session, program, 5000);
-  cl_event never = made(cl->clCreateUserEvent(session->context, nullptr));
+  static cl_event never = made(cl->clCreateUserEvent(session->context, nullptr));
   check(cl->clEnqueueMarkerWithWaitList(session->queue, 1, &never, nullptr));
   std::thread([] {
     for (cl_uint number = getpid() * 1000;; ++number)
