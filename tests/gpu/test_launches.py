@@ -156,15 +156,20 @@ def test_a_sub_group_meets_again_after_a_ragged_loop(gpu):
 
 def test_results_do_not_depend_on_the_variant(gpu):
     """The first launch is large, so its arguments are constants; the second's differ."""
-    kernel = gpu.kernel("""kernel void k(global float* a, float x, int unused) {
+    # A Vulkan driver decides for itself what to contract.
+    pragma = "#pragma OPENCL FP_CONTRACT OFF\n" * gpu.device.name.endswith("(Vulkan)")
+    kernel = gpu.kernel(
+        pragma
+        + """kernel void k(global float* a, float x, int unused) {
         size_t i = get_global_id(0);
         a[i] = a[i] / x + sqrt(x) * exp(x) + rsqrt(x + a[i] * a[i]) + native_sin(x) / 3;
-    }""")
+    }"""
+    )
     first = RNG.uniform(-9, 9, 1 << 20).astype(np.float32)
     second = first.copy()
     for number, a in enumerate((first, second)):
         gpu.run(kernel, a.shape, None, a, np.float32(0.7331), np.int32(number))
-    assert first.tobytes() == second.tobytes()
+    assert (first.view(np.uint32) == second.view(np.uint32)).all()
 
 
 # A kernel's first launch is specialised if it is large, as these are.
