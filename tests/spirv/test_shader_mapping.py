@@ -238,3 +238,28 @@ def test_division_by_a_constant_zero(device):
     x = np.zeros(1, np.float32)
     device.run(source, (1,), None, x, np.float32(-3))
     assert x[0] == -np.inf
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("ulong", np.uint64), ("long", np.int64)])
+def test_related_long_divisions_stay_apart(device, name, dtype):
+    source = """kernel void k(global const T *x, global T *out, T by) {
+        T a = x[get_global_id(0)], b = a - get_local_id(0) - 32;
+        T8 all = (T8)(a % 1000, b % 1000, a / 7, b / 7, a % by, b % by, a / by, b / -0x123456789);
+        vstore8(all, get_global_id(0), out);
+    }""".replace("T", name)
+    rng = np.random.default_rng(1)
+    x = rng.integers(-(2**62), 2**62, 64) >> rng.integers(0, 63, 64)
+    out = np.zeros((64, 8), dtype)
+    device.run(source, (64,), (16,), x, out, dtype(12))
+
+    def typed(number):
+        return number % 2**64 if name == "ulong" else number
+
+    def quotient(a, b):
+        return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
+
+    for i, row in enumerate(out.tolist()):
+        a, b = typed(int(x[i])), typed(int(x[i]) - i % 16 - 32)
+        rests = [n - quotient(n, by) * by for by in (1000, 12) for n in (a, b)]
+        expected = [*rests[:2], quotient(a, 7), quotient(b, 7), *rests[2:], quotient(a, 12)]
+        assert row == [*expected, quotient(b, typed(-0x123456789))]

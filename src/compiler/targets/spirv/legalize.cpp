@@ -2,6 +2,7 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/targets/common/atomics.h"
+#include "compiler/targets/common/divisions.h"
 #include "compiler/targets/common/integers.h"
 #include "compiler/targets/common/intrinsics.h"
 #include "compiler/targets/common/steps.h"
@@ -142,6 +143,9 @@ void legalize(Function& function, Features features, Optimizer& optimizer) {
   expand_vector_bitcasts(function, [](const BitCastInst&) { return true; });
   expand_intrinsics(function, has_instruction);
   optimizer.run(function, "scalarizer,instsimplify,adce");
+  // NVIDIA's driver gets 64-bit remainders wrong where a shader has several.
+  expand_divisions(function);
+  expand_intrinsics(function, has_instruction);
   legalize_integers(function);
   expand_intrinsics(function, has_instruction);
   expand_constant_expressions(function);
