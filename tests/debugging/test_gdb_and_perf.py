@@ -39,14 +39,14 @@ kernel void rotate_all(global int *data, Plan plan, float factor) {
     int history[4] = {0};
     int me = get_local_id(0);
     int mine = data[get_global_id(0)];
-    int2 pair = (int2)(me, mine);
+    int2 pair = (int2)(me, mine); int zero = launches - 42 - product;
     for (int round = 0; round < plan.rounds; ++round) {
         tile[me] = mine;
         barrier(CLK_LOCAL_MEM_FENCE);
         history[round] = mine = tile[(me + 1) % 8];
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    data[get_global_id(0)] = scaled(mine, factor) + history[me & 1] * (launches - 42 - product) + 0 * pair.x;
+    data[get_global_id(0)] = scaled(mine, factor) + (history[me & 1] + pair.x) * zero;
 }
 """
 OPTIONS = '-cl-std=CL3.0 -g -s "my kernel.cl"'
