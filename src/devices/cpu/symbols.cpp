@@ -16,10 +16,9 @@ using Link = tenon::devices::cpu::DebuggerEntry::Link;
 
 // gdb finds these two in the library's symbol table, stops in the function and reads the list. They
 // are not exported, so another compiler in the process keeps its own.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming,
-// misc-use-internal-linkage)
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
-enum class JitAction : uint32_t { None, Add, Remove }; // NOLINT(performance-enum-size)
+enum class JitAction : uint32_t { None, Add, Remove };
 struct JitDescriptor {
   uint32_t version;
   JitAction action;
@@ -31,7 +30,7 @@ struct JitDescriptor {
   asm volatile("" ::: "memory");
 }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, misc-use-internal-linkage)
+// NOLINTEND(readability-identifier-naming)
 
 namespace tenon::devices::cpu {
 namespace {
