@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/IntegerDivision.h>
 
 #include "compiler/passes/ir.h"
+#include "compiler/targets/common/replace.h"
 
 namespace tenon::compiler {
 
@@ -78,8 +79,7 @@ void expand_divisions(Function& function, WordProduct of_words) {
     } else {
       result = b.CreateBinOp(division->getOpcode(), x, y);
     }
-    division->replaceAllUsesWith(b.CreateTrunc(result, division->getType()));
-    division->eraseFromParent();
+    replace(*division, b.CreateTrunc(result, division->getType()));
   }
 
   // Most long operands are small.

@@ -3,6 +3,7 @@
 #include "compiler/passes/ir.h"
 #include "compiler/passes/safe_division.h"
 #include "compiler/targets/common/intrinsics.h"
+#include "compiler/targets/common/replace.h"
 #include "compiler/targets/common/rewriter.h"
 
 namespace tenon::compiler {
@@ -29,11 +30,6 @@ bool is_odd(const Type* type) {
 
 bool is_illegal(const Type* type) {
   return is_odd(type) || (type->isIntegerTy() && type->getIntegerBitWidth() > widest_legal);
-}
-
-void replace(Instruction& old, Value* value) {
-  old.replaceAllUsesWith(value);
-  old.eraseFromParent();
 }
 
 // Makes loads and stores of illegal integers and of i1 out of legal ones.

@@ -6,6 +6,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/diagnostics.h"
+#include "compiler/targets/common/replace.h"
 #include "formats/visa/kernel.h"
 
 namespace tenon::compiler::visa {
@@ -74,11 +75,6 @@ void refuse(const llvm::Function& kernel, const std::string& predicate, Diagnost
 inline int32_t constant_operand(const llvm::Instruction& call, unsigned index) {
   return static_cast<int32_t>(
       llvm::cast<llvm::ConstantInt>(call.getOperand(index))->getZExtValue());
-}
-
-inline void replace(llvm::Instruction& old, llvm::Value* value) {
-  old.replaceAllUsesWith(value);
-  old.eraseFromParent();
 }
 
 } // namespace tenon::compiler::visa

@@ -10,6 +10,7 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
+#include "compiler/targets/common/replace.h"
 
 namespace tenon::compiler::gpu {
 
@@ -51,11 +52,6 @@ Spread::Seeds seeds_of(Function& function) {
   for (CallInst* call : calls_of(function, copy_marker))
     seeds.emplace_back(call, 1U << dimension_of(*call));
   return seeds;
-}
-
-void replace(Instruction& instruction, Value* value) {
-  instruction.replaceAllUsesWith(value);
-  instruction.eraseFromParent();
 }
 
 bool has_barrier(const Region& region) {
