@@ -37,10 +37,6 @@ inline constexpr Extent gpu_max_grid{0x7fffffff, 65535, 65535};
 // Programs that give no local size often size their local arrays for this many work-items.
 inline constexpr uint32_t gpu_usual_threads = 256;
 
-inline uint64_t product(const Extent& extent) {
-  return extent[0] * extent[1] * extent[2];
-}
-
 // A small range gets small blocks, so that it spreads over the multiprocessors.
 inline uint64_t gpu_block_threads(const Extent& range, uint64_t most = gpu_usual_threads) {
   constexpr uint64_t wanted_blocks = 1024;

@@ -110,6 +110,10 @@ struct PrintfCall {
 
 using Extent = std::array<uint64_t, 3>;
 
+constexpr uint64_t product(const Extent& extent) {
+  return extent[0] * extent[1] * extent[2];
+}
+
 // The argument block and local memory start at a multiple of this, as does every buffer that the
 // driver allocates. It is the size of the largest built-in type, long16.
 inline constexpr uint32_t base_alignment = 128;

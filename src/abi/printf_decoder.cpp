@@ -95,7 +95,7 @@ bool read_record(std::span<const PrintfArgument> types, ByteView record,
     const uint64_t length = value.bits(0);
     if (length > record.size() - end)
       return false;
-    value.characters = {reinterpret_cast<const char*>(record.data() + end), length};
+    value.characters = as_text(record.subspan(end, length));
     end = std::min<uint64_t>(end + round_up(length, 8), record.size());
   }
   return true;
@@ -120,7 +120,7 @@ public:
     } else if (letter == 'p') {
       print_padded(fmt::format("{:#x}", value.bits(0)));
     } else if (letter == 'c') {
-      print_padded({reinterpret_cast<const char*>(value.place), 1});
+      print_padded(as_text({value.place, 1}));
     } else {
       for (unsigned lane = 0; lane < value.type.lanes; ++lane) {
         if (lane != 0)

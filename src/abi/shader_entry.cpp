@@ -65,10 +65,9 @@ void for_each_dispatch(const ShaderAbi& shader, const ShaderLaunch& launch,
 Bytes pack_parameters(const ShaderAbi& shader, const ShaderRange& range, ByteView argument_block) {
   Bytes packed(shader.parameter_bytes);
   for (const ShaderParameter& run : shader.parameters) {
-    const uint8_t* source = run.source == ShaderParameter::Source::Block
-                                ? argument_block.data()
-                                : reinterpret_cast<const uint8_t*>(&range);
-    std::memcpy(packed.data() + run.to, source + run.from, run.size);
+    const ByteView source =
+        run.source == ShaderParameter::Source::Block ? argument_block : object_bytes(range);
+    std::memcpy(packed.data() + run.to, source.data() + run.from, run.size);
   }
   return packed;
 }

@@ -34,6 +34,8 @@ struct Type {
   uint32_t typedef_aligned = 0; // From one on a typedef: replaces the alignment, keeps the size.
   bool packed = false;
   uint8_t pragma_pack = 0; // The `#pragma pack` that a struct or union is under; 0 without one.
+
+  bool is_record() const { return kind == TypeKind::Struct || kind == TypeKind::Union; }
 };
 
 } // namespace tenon::abi

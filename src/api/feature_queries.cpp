@@ -90,7 +90,7 @@ bool answer_about_features(const runtime::Device& device, cl_device_info name,
     answer.bytes(device.details().uuid.data(), CL_UUID_SIZE_KHR);
     return true;
   case CL_DRIVER_UUID_KHR:
-    answer.value<formats::Digest>(formats::digest_of({formats::bytes_of("Tenon " TENON_VERSION)}));
+    answer.value<formats::Digest>(formats::digest_of({bytes_of("Tenon " TENON_VERSION)}));
     return true;
   case CL_DEVICE_LUID_VALID_KHR:
   case CL_DEVICE_NODE_MASK_KHR:

@@ -41,7 +41,7 @@ runtime::Stretch Rows::stretch(Access access) const {
     return {offset, size[0], access};
   const uint64_t span =
       multiply_add(size[2] - 1, slice_pitch, multiply_add(size[1] - 1, row_pitch, size[0]));
-  const bool has_gaps = span != size[0] * size[1] * size[2];
+  const bool has_gaps = span != abi::product(size);
   return {offset, span, access == Access::Overwrite && has_gaps ? Access::Write : access};
 }
 

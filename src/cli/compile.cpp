@@ -67,8 +67,7 @@ void compile_to_ptx(const CompileJob& job) {
       build_for_target(job, read_inputs(job), devices::cuda::language_features(), aim);
   if (job.output.empty())
     return;
-  const std::string text = devices::cuda::join_ptx(generate_each_kernel(*module, aim));
-  write_file(job.output, Bytes(text.begin(), text.end()));
+  write_file(job.output, bytes_of(devices::cuda::join_ptx(generate_each_kernel(*module, aim))));
 }
 
 // The first is the default.

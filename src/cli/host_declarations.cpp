@@ -18,10 +18,6 @@ using abi::Layout;
 using abi::Scalar;
 using abi::TypeKind;
 
-bool is_record(const Layout& layout) {
-  return layout.type->kind == TypeKind::Struct || layout.type->kind == TypeKind::Union;
-}
-
 // A member as a host sees it: an array, of any number of dimensions, of scalars or records.
 struct Shape {
   const Layout* base;
@@ -40,7 +36,7 @@ Shape shape_of(const Layout& layout) {
   const Layout& base = *shape.base;
   const bool is_vector = base.type->kind == TypeKind::Vector;
   shape.base_size = is_vector ? base.stride : base.size;
-  if (!is_record(base) && stride > shape.base_size)
+  if (!base.type->is_record() && stride > shape.base_size)
     shape.extents.push_back(stride / shape.base_size); // With the padding between the elements.
   else if (is_vector)
     shape.extents.push_back(base.type->count);
@@ -124,7 +120,7 @@ public:
 
   std::string declare_all(std::span<const NamedLayout> layouts) {
     for (const NamedLayout& named : layouts) {
-      if (!is_record(*named.layout))
+      if (!named.layout->type->is_record())
         fail("--emit declares structs and unions, and {} is neither", named.name);
       name_for(*named.layout, named.name);
     }
@@ -228,12 +224,13 @@ class CDeclarer final : public Declarer {
                             members_of(layout, owner, indent + "  ", names));
         continue;
       }
-      const std::string base =
-          is_record(*shape.base) ? name_for(*shape.base, owner + "_" + name) : scalar_name(shape);
+      const std::string base = shape.base->type->is_record()
+                                   ? name_for(*shape.base, owner + "_" + name)
+                                   : scalar_name(shape);
       const std::string extents =
           shape.extents.empty() ? "" : fmt::format("[{}]", fmt::join(shape.extents, "]["));
       const std::string source = spelling(*layout.type);
-      const bool explain = !is_record(*shape.base) && source != base + extents;
+      const bool explain = !shape.base->type->is_record() && source != base + extents;
       text += fmt::format("{}{} {}{};{}\n", indent, base, names.of(name), extents,
                           explain ? fmt::format(" /* {} */", source) : "");
     }
@@ -276,7 +273,7 @@ class NumpyDeclarer final : public Declarer {
     for_each_member(record, 0, [&](const std::string& name, uint64_t offset, const Layout& layout) {
       const Shape shape = shape_of(layout);
       const std::string base =
-          is_record(*shape.base)
+          shape.base->type->is_record()
               ? name_for(*shape.base, owner + "_" + name)
               : fmt::format("\"<{}{}\"", class_of(shape.base->type->scalar), shape.base_size);
       names.push_back(fmt::format("{:?}", distinct.of(name)));

@@ -12,7 +12,6 @@
 
 #include "cli/failure.h"
 #include "cli/files.h"
-#include "formats/digest.h"
 
 namespace tenon::cli {
 namespace {
@@ -69,7 +68,7 @@ int HostedProgram::run() const {
   // Every loader takes a folder of .icd files. PyOpenCL's own then reads its folder too, where the
   // wheel has registered this same driver, so that one is given the library itself.
   const ScratchFolder vendors;
-  write_file(vendors.path() / "tenon.icd", formats::bytes_of(driver.string() + '\n'));
+  write_file(vendors.path() / "tenon.icd", bytes_of(driver.string() + '\n'));
   const bool is_wheel = fs::exists(driver.parent_path() / "../../pyopencl/.libs/tenon.icd");
   setenv("OCL_ICD_VENDORS", (is_wheel ? driver : vendors.path() / "").c_str(), 1);
   unsetenv("OCL_ICD_FILENAMES");

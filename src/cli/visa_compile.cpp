@@ -13,10 +13,6 @@ namespace {
 
 constexpr const char* default_architecture = "skl";
 
-std::string_view as_text(ByteView file) {
-  return {reinterpret_cast<const char*>(file.data()), file.size()};
-}
-
 // The version's bytes keep a source that starts with the same four letters from counting.
 bool is_visa_binary(const std::string& path, ByteView file) {
   if (visa::looks_like_binary(file) && file.size() > 4 && file[4] < '\t')
@@ -82,8 +78,7 @@ void compile_to_visa(const CompileJob& job) {
   if (!job.has("--no-verify"))
     verify(program, extension == ".visaasm");
   if (extension == ".visaasm") {
-    const std::string text = visa::print_text(program);
-    write_file(job.output, Bytes(text.begin(), text.end()));
+    write_file(job.output, bytes_of(visa::print_text(program)));
   } else if (extension == ".zebin") {
     write_file(job.output, make_zebin(program, job.value("--arch", default_architecture)));
   } else {

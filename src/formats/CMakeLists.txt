@@ -19,7 +19,5 @@ target_include_directories(tenon_formats SYSTEM PUBLIC ${generated})
 set_source_files_properties(wire.cpp PROPERTIES COMPILE_DEFINITIONS
                             TENON_WIRE_VERSION="${PROJECT_VERSION}")
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/edgetpu/CMakeLists.txt)
-  add_subdirectory(edgetpu)
-endif()
+add_subdirectory(edgetpu)
 add_subdirectory(visa)

@@ -8,9 +8,6 @@
 
 namespace tenon::formats {
 
-// Types may nest this deeply.
-inline constexpr unsigned max_type_depth = 256;
-
 Bytes encode_abi(const abi::ProgramAbi& program);
 
 // Throws FormatError.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <unordered_map>
 
+#include "abi/layout.h"
 #include "formats/abi_bytes.h"
 
 namespace tenon::formats {
@@ -97,7 +98,7 @@ private:
       return abi::Field{text(field.name()), part(field.type()), optional_alignment(field.aligned()),
                         field.packed()};
     });
-    require(depth <= max_type_depth, "a type is nested too deeply");
+    require(depth <= abi::max_type_depth, "a type is nested too deeply");
     entries_.push_back({std::make_shared<const abi::Type>(std::move(type)), depth});
   }
 

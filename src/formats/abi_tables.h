@@ -14,12 +14,12 @@ flat::Offset<schema::KernelAbi> pack(flat::Builder& builder, const abi::KernelAb
 flat::Offset<schema::ProgramAbi> pack(flat::Builder& builder, const abi::ProgramAbi& program);
 flat::Offset<schema::Variant> pack(flat::Builder& builder, const abi::Variant& variant);
 flat::Offset<schema::CpuFootprint> pack(flat::Builder& builder, const abi::CpuFootprint& footprint);
+flat::Offset<schema::GpuFootprint> pack(flat::Builder& builder, const abi::GpuFootprint& footprint);
 
 abi::KernelAbi unpack(const schema::KernelAbi& table);
 abi::ProgramAbi unpack(const schema::ProgramAbi& table);
 abi::Variant unpack(const schema::Variant& table);
 abi::CpuFootprint unpack(const schema::CpuFootprint& table);
-flat::Offset<schema::GpuFootprint> pack(flat::Builder& builder, const abi::GpuFootprint& footprint);
 abi::GpuFootprint unpack(const schema::GpuFootprint& table);
 
 } // namespace tenon::formats

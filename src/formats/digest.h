@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
-#include <string_view>
 
 #include "support/bytes.h"
 
@@ -20,9 +19,5 @@ struct Digest {
 
 // Of the parts, one after the other.
 Digest digest_of(std::initializer_list<ByteView> parts);
-
-inline ByteView bytes_of(std::string_view text) {
-  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
-}
 
 } // namespace tenon::formats

@@ -27,7 +27,7 @@ struct Header {
 static_assert(sizeof(Header) == 40 && std::endian::native == std::endian::little);
 
 Digest checksum_of(const Header& header, ByteView body) {
-  return digest_of({{reinterpret_cast<const uint8_t*>(&header), offsetof(Header, checksum)}, body});
+  return digest_of({object_bytes(header).first(offsetof(Header, checksum)), body});
 }
 
 flat::Offset<schema::NativeImage> pack_image(flat::Builder& builder, const NativeImage& native) {

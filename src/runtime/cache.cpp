@@ -23,7 +23,6 @@ namespace tenon::runtime {
 namespace {
 
 namespace fs = std::filesystem;
-using formats::bytes_of;
 using formats::Digest;
 
 constexpr size_t key_length = 32;
@@ -105,8 +104,7 @@ void make_private_folder(const fs::path& folder) {
 
 void store(const Digest& key, Bytes contents) {
   const Digest digest = formats::digest_of({bytes_of(key.hex()), contents});
-  const auto* digest_bytes = reinterpret_cast<const uint8_t*>(&digest);
-  contents.insert(contents.end(), digest_bytes, digest_bytes + sizeof digest);
+  append_object(contents, digest);
   rlimit file_limit{};
   if (getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && contents.size() > file_limit.rlim_cur)
     return; // Writing it would raise SIGXFSZ.

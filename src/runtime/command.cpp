@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "abi/gpu_entry.h"
-
 namespace tenon::runtime {
 namespace {
 

@@ -93,7 +93,7 @@ struct Range {
   // Without it the device chooses. It divides `size` unless the kernel allows non-uniform groups.
   std::optional<abi::Extent> group;
 
-  uint64_t items() const { return size[0] * size[1] * size[2]; }
+  uint64_t items() const { return abi::product(size); }
 };
 
 // All that a device may choose a kernel's variant by.

@@ -53,7 +53,7 @@ bool is_dense(const Box& box, const abi::Extent& size) {
 
 void copy_box(const Box& to, const Box& from, const abi::Extent& size) {
   if (is_dense(to, size) && is_dense(from, size)) {
-    const uint64_t bytes = size[0] * size[1] * size[2];
+    const uint64_t bytes = abi::product(size);
     // A program may read a buffer back into the very memory that it is made of.
     if (to.first == from.first || bytes == 0)
       return;

@@ -37,7 +37,7 @@ void check_group(const abi::KernelAbi& kernel, const DeviceInfo& device, const R
            describe(group, std::max(range.dimensions, d + 1)),
            describe(range.size, range.dimensions), kernel.name);
   }
-  const uint64_t items = group[0] * group[1] * group[2];
+  const uint64_t items = abi::product(group);
   require(items <= device.max_group_size, CL_INVALID_WORK_GROUP_SIZE,
           "a work-group has {} work-items, and the device allows {}", items, device.max_group_size);
   if (const uint32_t count = kernel.required_sub_group_count; count != 0)
@@ -72,12 +72,6 @@ abi::AllocationRecord buffer_record(const Buffer* buffer, uint64_t address, uint
 
 abi::ImageFormat format_of(const ImageLayout& image) {
   return {image.format.image_channel_order, image.format.image_channel_data_type};
-}
-
-template <class Record>
-void append(Bytes& bytes, const Record& record) {
-  const auto* first = reinterpret_cast<const uint8_t*>(&record);
-  bytes.insert(bytes.end(), first, first + sizeof record);
 }
 
 void construct_variables(const std::shared_ptr<Executable>& executable) {
@@ -194,7 +188,7 @@ void Launch::link_argument(uint32_t index, const Arguments::Slot& slot) {
     break;
   case abi::ArgumentKind::Image:
     write_field(argument.offset, operand.address);
-    append(opaque_arguments_.emplace_back(index).value, format_of(*operand.buffer->image()));
+    append_object(opaque_arguments_.emplace_back(index).value, format_of(*operand.buffer->image()));
     break;
   case abi::ArgumentKind::Sampler:
     const auto value = block_.begin() + argument.offset;
@@ -276,15 +270,15 @@ void Launch::list_records(const Arguments& arguments, const Launch* previous) {
 void Launch::link_tables(const Arguments& arguments, const Launch* previous) {
   list_records(arguments, previous);
   Bytes tables;
-  append(tables, abi::MetadataHeader{records_.size()});
+  append_object(tables, abi::MetadataHeader{records_.size()});
   for (const abi::AllocationRecord& record : records_)
-    append(tables, record);
+    append_object(tables, record);
   const uint64_t images_offset = tables.size();
   for (size_t index = 0; index < abi().arguments.size(); ++index) {
     if (abi().arguments[index].kind != abi::ArgumentKind::Image)
       continue;
     const ImageLayout& image = *operands_[index].buffer->image();
-    append(tables, abi::ImageRecord{image.row_pitch, image.slice_pitch, format_of(image)});
+    append_object(tables, abi::ImageRecord{image.row_pitch, image.slice_pitch, format_of(image)});
   }
   tables_ = executable_->uploads().upload(std::move(tables));
   const uint64_t address = device().kernel_address(tables_->data());

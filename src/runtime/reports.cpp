@@ -7,7 +7,6 @@
 #include <fcntl.h>
 
 #include "abi/records.h"
-#include "formats/digest.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/process.h"
@@ -118,7 +117,7 @@ void publish(const std::string& report) {
     return;
   const Descriptor file(
       open(environment().fault_file.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
-  if (!file || !write_all(file, formats::bytes_of(report.substr(0, report.find('\n')) + '\n')))
+  if (!file || !write_all(file, bytes_of(report.substr(0, report.find('\n')) + '\n')))
     tell_user(fmt::format("cannot write {}", environment().fault_file));
 }
 

@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/digest.h"
-
 namespace tenon::runtime {
 namespace {
 
@@ -60,7 +58,7 @@ void write_stretch(const Descriptor& file, uint64_t start, uint64_t end, std::st
   text.resize(end - start - closing.size(), ' ');
   text += closing;
   check(lseek(file.get(), static_cast<off_t>(start), SEEK_SET) >= 0 &&
-        write_all(file, formats::bytes_of(text)));
+        write_all(file, bytes_of(text)));
 }
 
 } // namespace

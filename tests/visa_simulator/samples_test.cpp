@@ -4,7 +4,6 @@
 #include <random>
 
 #include "../api/fixture.h"
-#include "formats/digest.h"
 #include "formats/visa/format.h"
 #include "simulate.h"
 
@@ -153,7 +152,7 @@ TEST_P(IntelSample, GivesTheResultsOfItsSource) {
     GTEST_SKIP() << "the samples from Intel's compiler are not in " << folder;
   const std::string name = std::filesystem::path(GetParam()).filename();
   const std::string binary = contents(folder / (GetParam() + ".isa"));
-  const isa::Kernel code = isa::read_binary(formats::bytes_of(binary)).kernels.at(0);
+  const isa::Kernel code = isa::read_binary(bytes_of(binary)).kernels.at(0);
   cl_kernel kernel = new_kernel(contents(folder / (name + ".cl")).c_str());
 
   for (uint32_t round = 0; round < 4; ++round) {

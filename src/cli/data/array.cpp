@@ -26,7 +26,7 @@ struct Tensor {
       shape.push_back(base->type->count);
   }
 
-  bool is_record() const { return base->type->kind > TypeKind::Array; }
+  bool is_record() const { return base->type->is_record(); }
   bool has_spare_lane() const { return base->type->kind == TypeKind::Vector && shape.back() == 3; }
 };
 

@@ -177,7 +177,7 @@ std::string dtype_name(const Dtype& dtype) {
 }
 
 NpyArray decode_npy(Bytes file) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  const std::string_view text = as_text(file);
   const std::string_view header = find_header(text);
   const PythonLiteral dict = parse_python_literal(header);
   NpyArray array{read_dtype(entry_of(dict, "descr")), read_shape(entry_of(dict, "shape"))};

@@ -19,7 +19,7 @@ struct Member {
   std::string path;
 
   const abi::Type& type() const { return *layout->type; }
-  bool has_fields() const { return type().kind > TypeKind::Array; }
+  bool has_fields() const { return type().is_record(); }
 
   uint64_t part_count() const {
     return type().kind == TypeKind::Scalar ? 0 : has_fields() ? type().fields.size() : type().count;

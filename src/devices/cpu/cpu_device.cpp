@@ -116,8 +116,8 @@ public:
     const long cache =
         std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 0L});
     const formats::Digest identity = formats::digest_of(
-        {formats::bytes_of(machine().identity),
-         formats::bytes_of(parent() != nullptr ? fmt::format("{}", fmt::join(units_, ",")) : "")});
+        {bytes_of(machine().identity),
+         bytes_of(parent() != nullptr ? fmt::format("{}", fmt::join(units_, ",")) : "")});
     return {static_cast<cl_uint>(megahertz), static_cast<uint64_t>(cache), 64, false,
             std::bit_cast<std::array<uint8_t, 16>>(identity)};
   }

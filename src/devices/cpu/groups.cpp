@@ -49,7 +49,7 @@ abi::Extent tile_along_x(const abi::Extent& range, const abi::CpuFootprint& code
 
 abi::Extent choose_group(const abi::Extent& range, uint32_t threads, uint64_t most) {
   most = std::min(most, largest_chosen_group);
-  const uint64_t items = range[0] * range[1] * range[2];
+  const uint64_t items = abi::product(range);
   const uint64_t budget = std::min(std::max(items / (4 * uint64_t{threads}), row_unit), most);
   // Whole vectors, if the range has them; otherwise a long row has the shortest share of tail.
   const uint64_t unit = std::gcd(range[0], std::min(row_unit, most));
@@ -67,7 +67,7 @@ abi::Extent choose_tile(abi::Extent range, const abi::CpuFootprint& code, uint32
 }
 
 bool is_tiny(const abi::Extent& group) {
-  return group[0] * group[1] * group[2] <= 4;
+  return abi::product(group) <= 4;
 }
 
 std::array<bool, 3> long_dimensions(const abi::Extent& range) {

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "abi/gpu_entry.h"
-#include "formats/digest.h"
 #include "runtime/cache.h"
 #include "runtime/error.h"
 #include "runtime/trace.h"
@@ -67,8 +66,8 @@ Code::Code(Gpu& gpu, ByteView ptx, const abi::GpuFootprint& launched_as,
   int version = 0;
   check(driver().driver_version(&version), "ask for the driver's version");
   const std::string assembler = fmt::format("cuda {} sm_{}", version, gpu.architecture());
-  const Bytes code = runtime::cached_bytes({formats::bytes_of(assembler), ptx},
-                                           [&] { return assemble(ptx, kernel.name); });
+  const Bytes code =
+      runtime::cached_bytes({bytes_of(assembler), ptx}, [&] { return assemble(ptx, kernel.name); });
 
   ModuleHandle module = nullptr;
   check(driver().module_load(&module, code.data(), 0, nullptr, nullptr), "load a kernel");

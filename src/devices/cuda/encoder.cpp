@@ -36,7 +36,7 @@ void Encoder::encode_run(uint8_t* to, uint8_t* from, uint64_t size) {
 void Encoder::encode_copy(Box to, Box from, abi::Extent size) {
   if (is_dense(to, size) && is_dense(from, size)) {
     if (to.first != from.first)
-      encode_run(to.first, from.first, size[0] * size[1] * size[2]);
+      encode_run(to.first, from.first, abi::product(size));
     return;
   }
   if (size[1] == 1) {

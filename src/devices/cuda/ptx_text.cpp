@@ -9,7 +9,7 @@ std::string join_ptx(std::span<const Bytes> kernels) {
   std::string_view newest_header;
   std::string bodies;
   for (const Bytes& kernel : kernels) {
-    const std::string_view text(reinterpret_cast<const char*>(kernel.data()), kernel.size());
+    const std::string_view text = as_text(kernel);
     const size_t end = text.find('\n', text.find(".address_size"));
     newest_header = std::max(newest_header, text.substr(0, end));
     bodies += text.substr(end);

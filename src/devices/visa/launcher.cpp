@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include "abi/gpu_entry.h"
 #include "devices/visa/allocations.h"
 #include "devices/visa/simulator/group.h"
 #include "runtime/thread_pool.h"
@@ -16,11 +15,6 @@ using Kind = abi::VisaInput::Kind;
 // Beyond this, a huge private array would cost more to spoil than to use.
 constexpr uint64_t most_junk_bytes = 1 << 20;
 
-template <class T>
-ByteView bytes_of(const T& value) {
-  return {reinterpret_cast<const uint8_t*>(&value), sizeof value};
-}
-
 void put(uint8_t* payload, const abi::VisaInput& input, ByteView value) {
   std::memcpy(payload + input.offset, value.data(), std::min<size_t>(input.size, value.size()));
 }
@@ -28,7 +22,7 @@ void put(uint8_t* payload, const abi::VisaInput& input, ByteView value) {
 void put(uint8_t* payload, const abi::VisaInput& input, const abi::Extent& extent) {
   std::array<uint32_t, 3> dwords{};
   std::ranges::copy(extent, dwords.begin());
-  put(payload, input, bytes_of(dwords));
+  put(payload, input, object_bytes(dwords));
 }
 
 abi::Extent group_counts(const runtime::Range& range) {
@@ -101,7 +95,7 @@ private:
     }
     for (const abi::VisaInput& input : contract().inputs)
       if (input.kind == Kind::LocalId)
-        put(payload, input, bytes_of(ids[input.index]));
+        put(payload, input, object_bytes(ids[input.index]));
   }
 
   ByteView argument(uint32_t index) const {
@@ -158,20 +152,21 @@ private:
     case Kind::GlobalSize:
       return put(payload, input, range_.size);
     case Kind::WorkDim:
-      return put(payload, input, bytes_of(range_.dimensions));
+      return put(payload, input, object_bytes(range_.dimensions));
     case Kind::Value: {
       const ByteView value = argument(input.index);
       return put(payload, input,
                  value.subspan(std::min<size_t>(input.source_offset, value.size())));
     }
     case Kind::Local:
-      return put(payload, input,
-                 bytes_of(load<uint64_t>(argument(input.index).data()) + launcher_.local_shift()));
+      return put(
+          payload, input,
+          object_bytes(load<uint64_t>(argument(input.index).data()) + launcher_.local_shift()));
     case Kind::Address:
       const uint64_t address = address_of(input);
       if (input.surface)
         bind(*input.surface, address);
-      return put(payload, input, bytes_of(address));
+      return put(payload, input, object_bytes(address));
     }
   }
 

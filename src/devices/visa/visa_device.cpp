@@ -53,7 +53,7 @@ public:
   const runtime::DeviceInfo& info() const override { return info_; }
 
   runtime::DeviceDetails details() const override {
-    const formats::Digest identity = formats::digest_of({formats::bytes_of(info_.name)});
+    const formats::Digest identity = formats::digest_of({bytes_of(info_.name)});
     return {.cache_line_bytes = 64, .uuid = std::bit_cast<std::array<uint8_t, 16>>(identity)};
   }
 

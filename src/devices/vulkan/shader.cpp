@@ -22,19 +22,14 @@ abi::ShaderAbi find_shader(ByteView module, const std::string& kernel) {
   runtime::fail(CL_INVALID_PROGRAM_EXECUTABLE, "the shader has no kernel '{}'", kernel);
 }
 
-template <class Plain>
-ByteView bytes_in(const Plain& value) {
-  return {reinterpret_cast<const uint8_t*>(&value), sizeof value};
-}
-
 } // namespace
 
 Shader::Shader(Gpu& gpu, runtime::Device& device, ByteView module, const abi::KernelAbi& kernel)
     : gpu_(gpu), abi_(find_shader(module, kernel.name)) {
   const VkPhysicalDeviceProperties& driver = gpu.hardware().properties;
-  digest_ = formats::digest_of({module, formats::bytes_of(kernel.name), driver.pipelineCacheUUID,
-                                bytes_in(driver.vendorID), bytes_in(driver.deviceID),
-                                bytes_in(driver.driverVersion)});
+  digest_ = formats::digest_of({module, bytes_of(kernel.name), driver.pipelineCacheUUID,
+                                object_bytes(driver.vendorID), object_bytes(driver.deviceID),
+                                object_bytes(driver.driverVersion)});
   footprint = abi_.footprint;
   max_threads = gpu.hardware().max_group_size;
 
@@ -133,7 +128,7 @@ VkPipeline Shader::pipeline_for(const Constants& constants) const {
     pipeline = create_pipeline(constants, cache.get());
     return cache;
   };
-  const Bytes stored = runtime::cached_bytes({bytes_in(digest_), bytes_in(constants)}, [&] {
+  const Bytes stored = runtime::cached_bytes({object_bytes(digest_), object_bytes(constants)}, [&] {
     return list_of<uint8_t, size_t>(vk().GetPipelineCacheData, gpu_.device(),
                                     create_with({}).get());
   });

@@ -19,7 +19,7 @@ public:
     if (size > left())
       refuse("cut off at byte {}", end_);
     at_ += size;
-    return {reinterpret_cast<const char*>(file_.data()) + at_ - size, size};
+    return as_text(file_.subspan(at_ - size, size));
   }
 
   uint64_t wide(size_t size) {

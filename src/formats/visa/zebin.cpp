@@ -188,12 +188,6 @@ std::string memory_yaml(const abi::VisaLaunch& launch, uint32_t spill_bytes) {
   return buffers.text();
 }
 
-template <class Record>
-void append(Bytes& bytes, const Record& record) {
-  const auto* first = reinterpret_cast<const uint8_t*>(&record);
-  bytes.insert(bytes.end(), first, first + sizeof record);
-}
-
 } // namespace
 
 bool calls_functions(const Kernel& kernel) {
@@ -238,7 +232,7 @@ Bytes ZebinWriter::finish() const {
   const std::string yaml = fmt::format("---\nversion: '1.15'\nkernels:\n{}...\n", kernels_yaml_);
   sections.push_back({".ze_info", ze_info_type, 0, {yaml.begin(), yaml.end()}});
   sections.push_back({".note.intelgt.compat", SHT_NOTE});
-  append(sections.back().contents, ProductNote{.product = platform_.product});
+  append_object(sections.back().contents, ProductNote{.product = platform_.product});
   sections.push_back({".strtab", SHT_STRTAB, 0, {0}});
   if (sections.size() >= SHN_LORESERVE - 1)
     refuse("{} kernels are too many for a zebin", code_.size());
@@ -250,11 +244,11 @@ Bytes ZebinWriter::finish() const {
   for (const Section& section : sections) {
     const auto name = static_cast<uint32_t>(names.size());
     names.insert(names.end(), section.name.c_str(), section.name.c_str() + section.name.size() + 1);
-    append(headers, Elf64_Shdr{.sh_name = name,
-                               .sh_type = section.type,
-                               .sh_flags = section.flags,
-                               .sh_offset = file.size(),
-                               .sh_size = section.contents.size()});
+    append_object(headers, Elf64_Shdr{.sh_name = name,
+                                      .sh_type = section.type,
+                                      .sh_flags = section.flags,
+                                      .sh_offset = file.size(),
+                                      .sh_size = section.contents.size()});
     file.insert(file.end(), section.contents.begin(), section.contents.end());
     file.resize(round_up(file.size(), 8));
   }

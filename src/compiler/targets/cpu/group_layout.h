@@ -21,7 +21,7 @@ struct GroupLayout {
                         const abi::Variant& variant);
 
   bool is_known() const { return size[0] != 0; }
-  uint64_t items() const { return size[0] * size[1] * size[2]; }
+  uint64_t items() const { return abi::product(size); }
   // 0 where it is only known at launch.
   uint64_t row_length() const {
     if (is_fused)

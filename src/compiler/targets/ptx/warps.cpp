@@ -171,7 +171,7 @@ void lower_sub_groups(gpu::Thread& thread, unsigned architecture) {
       map_to_vector(calls, [&](CallInst* call) { return !divergent.contains(call->getParent()); });
   const abi::Extent& group = thread.group();
   const bool is_full =
-      group[0] != 0 && group[0] * group[1] * group[2] % lanes == 0 && thread.has_uniform_groups();
+      group[0] != 0 && abi::product(group) % lanes == 0 && thread.has_uniform_groups();
 
   for (const auto [call, is_together] : zip_equal(calls, together)) {
     IRBuilder<> b(call);

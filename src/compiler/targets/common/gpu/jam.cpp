@@ -131,7 +131,7 @@ class Repeater {
 public:
   Repeater(Function& function, const abi::Extent& counts)
       : function_(function), spread_(function, seeds_of(function)), counts_(counts),
-        total_(counts[0] * counts[1] * counts[2]) {}
+        total_(abi::product(counts)) {}
 
   void run() {
     const SmallVector<CallInst*> numbers = calls_of(function_, copy_marker);

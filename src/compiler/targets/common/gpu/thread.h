@@ -15,7 +15,7 @@ struct Mapping {
   std::array<bool, 3> is_adjacent{};
   abi::Extent block{}; // Zeros if it is only known at launch.
 
-  uint64_t total_items() const { return items[0] * items[1] * items[2]; }
+  uint64_t total_items() const { return abi::product(items); }
 };
 
 // What differs between the ways to run a thread.
