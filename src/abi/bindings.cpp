@@ -18,6 +18,10 @@ constexpr auto resource_names = std::to_array<std::string_view>(
     {"argument", "printf_data", "printf_index", "metadata", "constants", "private_scratch",
      "fault_report", "variable", "images"});
 
+// In the order of ArgumentKind.
+constexpr auto kind_names =
+    std::to_array<std::string_view>({"value", "buffer", "local", "image", "sampler"});
+
 class BlockAllocator {
 public:
   uint32_t place(uint64_t size, uint32_t alignment) {
@@ -106,6 +110,10 @@ const Binding* find_binding(const KernelAbi& kernel, Resource resource) {
 
 std::string_view name_of(Resource resource) {
   return resource_names.at(static_cast<size_t>(resource));
+}
+
+std::string_view name_of(ArgumentKind kind) {
+  return kind_names.at(static_cast<size_t>(kind));
 }
 
 } // namespace tenon::abi

@@ -36,5 +36,7 @@ const Binding* find_binding(const KernelAbi& kernel, Resource resource);
 
 // "argument", "printf_data"
 std::string_view name_of(Resource resource);
+// "value", "buffer"
+std::string_view name_of(ArgumentKind kind);
 
 } // namespace tenon::abi

@@ -100,10 +100,6 @@ void print_text(const formats::ProgramBinary& binary) {
   }
 }
 
-std::string_view name_of(abi::ArgumentKind kind) {
-  return word_for(kind, {"value", "buffer", "local", "image", "sampler"});
-}
-
 std::string_view name_of(abi::ImageAccess access) {
   return word_for(access, {"none", "read_only", "write_only", "read_write"});
 }

@@ -40,7 +40,6 @@ void print_c_header(std::span<const NamedLayout> layouts);
 void print_numpy_module(std::span<const NamedLayout> layouts);
 
 // Words that the text and the JSON share.
-std::string_view name_of(abi::ArgumentKind kind);
 std::string_view name_of(abi::ImageAccess access);
 std::string_view name_of(abi::AddressSpace space);
 std::string_view name_of(formats::BuildGoal kind);

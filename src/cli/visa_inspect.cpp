@@ -24,10 +24,6 @@ std::string attributes_text(const std::vector<visa::Attribute>& attributes) {
   return text;
 }
 
-std::string_view type_of(const visa::Variable& variable) {
-  return visa::type_names[static_cast<size_t>(variable.type)];
-}
-
 std::string_view alignment_of(const visa::Variable& variable) {
   return visa::alignment_names[static_cast<size_t>(variable.alignment)];
 }
@@ -50,7 +46,7 @@ void print_variables(const visa::Routine& routine, const visa::Names& names, vis
                                   ? fmt::format("{} + {}", names.of(kind, variable.alias->variable),
                                                 variable.alias->offset)
                                   : "";
-    is_general ? table.row(id, names.of(kind, id), variable.elements, type_of(variable),
+    is_general ? table.row(id, names.of(kind, id), variable.elements, name_of(variable.type),
                            alignment_of(variable), alias, attributes)
                : table.row(id, names.of(kind, id), variable.elements, attributes);
     ++id;
@@ -116,7 +112,7 @@ Json json_of(const visa::Routine& routine) {
     for (uint32_t id = first_id(kind); const visa::Variable& variable : routine.rows(kind)) {
       Json row = {{"id", id}, {"name", names.of(kind, id)}, {"elements", variable.elements}};
       if (kind == visa::Table::General) {
-        row["type"] = type_of(variable);
+        row["type"] = name_of(variable.type);
         row["alignment"] = alignment_of(variable);
       }
       if (variable.alias)

@@ -2,15 +2,13 @@
 // an empty one.
 #pragma once
 
-#include <limits>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include <flatbuffers/flatbuffers.h>
-#include <fmt/format.h>
 
-#include "formats/format_error.h"
+#include "formats/refuse.h"
 #include "support/bytes.h"
 
 namespace tenon::formats::flat {
@@ -26,7 +24,7 @@ inline void require(bool holds, const char* problem) {
 template <class Table>
 const Table& present(const Table* table, const char* what) {
   if (table == nullptr)
-    throw FormatError(fmt::format("{} is missing", what));
+    refuse("{} is missing", what);
   return *table;
 }
 
@@ -38,7 +36,7 @@ constexpr uint8_t number(Enum value) {
 template <class Enum>
 Enum to_enum(uint8_t value, Enum last, const char* what) {
   if (value > number(last))
-    throw FormatError(fmt::format("unknown {} {}", what, value));
+    refuse("unknown {} {}", what, value);
   return static_cast<Enum>(value);
 }
 
@@ -76,6 +74,11 @@ auto unpack_each(const flatbuffers::Vector<Offset<Table>>* tables, const Unpack&
   return items;
 }
 
+inline std::vector<std::string>
+texts(const flatbuffers::Vector<Offset<flatbuffers::String>>* strings) {
+  return unpack_each(strings, [](const flatbuffers::String& string) { return string.str(); });
+}
+
 template <class Table>
 Bytes finish(Builder& builder, Offset<Table> root) {
   builder.Finish(root);
@@ -93,7 +96,7 @@ const Table& verified_root(ByteView bytes, const char* what) {
     if (verifier.VerifyBuffer<Table>(nullptr))
       return *flatbuffers::GetRoot<Table>(bytes.data());
   }
-  throw FormatError(fmt::format("{} is damaged or cut short", what));
+  refuse("{} is damaged or cut short", what);
 }
 
 } // namespace tenon::formats::flat

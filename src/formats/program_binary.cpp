@@ -42,14 +42,9 @@ flat::Offset<schema::NativeImage> pack_image(flat::Builder& builder, const Nativ
                                    gpu_footprint);
 }
 
-std::vector<std::string>
-texts(const flatbuffers::Vector<flat::Offset<flatbuffers::String>>* strings) {
-  return flat::unpack_each(strings, [](const flatbuffers::String& string) { return string.str(); });
-}
-
 NativeImage unpack_image(const schema::NativeImage& table) {
   NativeImage native{table.kernel(), flat::text(table.target()), table.revision(),
-                     texts(table.needs())};
+                     flat::texts(table.needs())};
   native.variant = unpack(flat::present(table.variant(), "an image's variant"));
   native.image = unpack(flat::present(table.image(), "an image's code"));
   if (table.footprint() != nullptr)
@@ -84,7 +79,7 @@ Bytes encode_binary(const ProgramBinary& binary) {
 
   Header header{magic, binary_format_version, 0, bytes.size()};
   header.checksum = checksum_of(header, bytes);
-  const auto front = std::bit_cast<std::array<uint8_t, sizeof header>>(header);
+  const ByteView front = object_bytes(header);
   bytes.insert(bytes.begin(), front.begin(), front.end());
   return bytes;
 }
@@ -102,15 +97,15 @@ ProgramBinary decode_binary(ByteView bytes) {
   std::memcpy(&header, bytes.data(), sizeof header);
   const Bytes body(bytes.begin() + sizeof header, bytes.end()); // Now it is aligned.
   if (body.size() != header.body_size)
-    throw FormatError(fmt::format("the binary {}: it has {} bytes after its header instead of {}",
-                                  body.size() < header.body_size ? "is cut short" : "is too long",
-                                  body.size(), header.body_size));
+    refuse("the binary {}: it has {} bytes after its header instead of {}",
+           body.size() < header.body_size ? "is cut short" : "is too long", body.size(),
+           header.body_size);
   flat::require(header.checksum == checksum_of(header, body),
                 "the binary was altered: its checksum does not match");
   if (header.version > binary_format_version)
-    throw FormatError(fmt::format("the binary is from a later Tenon: its format is version {}, "
-                                  "and this release reads up to version {}",
-                                  header.version, binary_format_version));
+    refuse("the binary is from a later Tenon: its format is version {}, "
+           "and this release reads up to version {}",
+           header.version, binary_format_version);
   return decode_binary_body(body);
 }
 
@@ -120,7 +115,7 @@ ProgramBinary decode_binary_body(ByteView body) {
                        flat::text(table.version()),
                        flat::text(table.compiler()),
                        flat::text(table.options()),
-                       {texts(table.extensions()), texts(table.c_features()),
+                       {flat::texts(table.extensions()), flat::texts(table.c_features()),
                         table.sub_group_size(), flat::numbers(table.sub_group_sizes()),
                         table.max_group_size(), table.has_non_uniform_groups(),
                         table.opencl_version()},

@@ -16,13 +16,13 @@ inline constexpr uint32_t binary_format_version = 1;
 // One variant of one kernel, for one kind of machine.
 struct NativeImage {
   uint32_t kernel = 0;            // Index into the ABI's kernels.
-  std::string target;             // "cpu", "ptx" or "cubin"
+  std::string target;             // "cpu", "ptx", "spirv" or "visa"
   uint32_t revision = 0;          // Of the contract between that target's code and the driver.
   std::vector<std::string> needs; // What the machine must have: "avx2", "sm_90".
   abi::Variant variant;
   link::Image image;
   abi::CpuFootprint footprint;
-  Bytes gpu_code; // In place of `image`: PTX text, or finished GPU code.
+  Bytes gpu_code; // In place of `image`: PTX text, a SPIR-V module or a vISA binary.
   abi::GpuFootprint gpu_footprint;
 };
 

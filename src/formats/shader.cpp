@@ -6,7 +6,7 @@
 #include <spirv/unified1/spirv.hpp11>
 
 #include "abi/bindings.h"
-#include "formats/format_error.h"
+#include "formats/refuse.h"
 
 namespace tenon::formats {
 namespace {
@@ -19,8 +19,7 @@ constexpr std::string_view json_start = R"({"tenon_shader":)";
 constexpr size_t header_words = 5;
 constexpr uint32_t max_parameter_bytes = 1U << 25;
 
-// In the orders of ArgumentKind and of Source.
-constexpr auto kind_names = std::to_array({"value", "buffer", "local", "image", "sampler"});
+// In the order of Source.
 constexpr auto source_names = std::to_array({"block", "range"});
 
 Json describe_bindings(const ShaderEntry& entry) {
@@ -51,7 +50,7 @@ Json describe(const ShaderEntry& entry) {
   for (const abi::Argument& argument : kernel.arguments)
     arguments.push_back({{"name", argument.name},
                          {"type", argument.type_name},
-                         {"kind", kind_names[static_cast<size_t>(argument.kind)]},
+                         {"kind", abi::name_of(argument.kind)},
                          {"offset", argument.offset},
                          {"size", argument.size}});
   Json parameters = Json::array();
@@ -92,7 +91,7 @@ Json describe(const ShaderEntry& entry) {
 
 void require(bool holds, std::string_view problem) {
   if (!holds)
-    throw FormatError(fmt::format("the shader's reflection is damaged: {}", problem));
+    refuse("the shader's reflection is damaged: {}", problem);
 }
 
 Bytes from_hex(std::string_view digits) {
@@ -188,7 +187,7 @@ std::vector<abi::ShaderAbi> read_shaders(ByteView module) {
     require(!shaders.empty(), "it has no kernel");
     return shaders;
   } catch (const Json::exception& error) {
-    throw FormatError(fmt::format("the shader's reflection is damaged: {}", error.what()));
+    refuse("the shader's reflection is damaged: {}", error.what());
   }
 }
 

@@ -22,7 +22,7 @@ std::string declarations() {
     using enum isa::Type;
     for (const isa::Type type : {UB, B, UW, W, UD, D, UQ, Q, HF, F, DF})
       text += fmt::format(".decl {0}{1} v_type=G type={1} num_elts={2} alias=<{0}all, 0>\n", name,
-                          isa::type_names[static_cast<size_t>(type)], 128 / isa::size_of(type));
+                          isa::name_of(type), 128 / isa::size_of(type));
   }
   return text + R"(.decl Luw v_type=G type=uw num_elts=16 align=GRF
 .decl Muq v_type=G type=uq num_elts=1 align=qword

@@ -5,17 +5,13 @@
 #include <string>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include "formats/edgetpu/model.h"
 #include "formats/flat.h"
+#include "formats/refuse.h"
 
 namespace tenon::edgetpu {
 
-template <class... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw formats::FormatError(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
+using formats::refuse;
 
 // FlatBuffers lets many tables share one part, so a small forged file could unpack to any size.
 // Whatever is read from a file is counted here.

@@ -23,6 +23,10 @@ enum class Type : uint8_t { UD, D, UW, W, UB, B, DF, F, V, VF, Bool, UQ, UV, Q, 
 inline constexpr std::array<std::string_view, 16> type_names = {
     "ud", "d", "uw", "w", "ub", "b", "df", "f", "v", "vf", "bool", "uq", "uv", "q", "hf", "bf"};
 
+constexpr std::string_view name_of(Type type) {
+  return type_names[static_cast<size_t>(type)];
+}
+
 constexpr uint32_t size_of(Type type) {
   constexpr std::array<uint8_t, 16> sizes = {4, 4, 2, 2, 1, 1, 8, 4, 4, 4, 1, 8, 4, 8, 2, 2};
   return sizes[static_cast<size_t>(type)];

@@ -73,7 +73,7 @@ Immediate parse_immediate(Scanner& in) {
     refuse("write a float as its bits in hexadecimal, or with a point");
   const uint64_t largest = UINT64_MAX >> (64 - 8 * size_of(type));
   if (is_negative ? magnitude > largest / 2 + 1 : !is_hexadecimal && magnitude > largest)
-    refuse("{} does not fit in the type {}", text, type_names[static_cast<size_t>(type)]);
+    refuse("{} does not fit in the type {}", text, name_of(type));
   if (!is_negative)
     return {type, magnitude};
   return {type, size_of(type) == 8 ? -magnitude : -magnitude & UINT32_MAX};

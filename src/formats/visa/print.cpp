@@ -17,10 +17,6 @@ std::string_view to_text(Modifier modifier) {
   return modifier_names[static_cast<size_t>(modifier)];
 }
 
-std::string_view to_text(Type type) {
-  return type_names[static_cast<size_t>(type)];
-}
-
 std::string bare_or_quoted(const std::string& name) {
   return is_identifier(name) ? name : visa::quoted(name);
 }
@@ -38,7 +34,7 @@ std::string operand_text(const Names& names, const Instruction& instruction, siz
                            to_text(operand.region));
       },
       [&](const Immediate& operand) {
-        return fmt::format("{:#x}:{}", operand.bits, to_text(operand.type));
+        return fmt::format("{:#x}:{}", operand.bits, name_of(operand.type));
       },
       [&](const Address& operand) {
         return fmt::format("{}({})<{}>", names.of(Table::Address, operand.address), operand.element,
@@ -51,7 +47,7 @@ std::string operand_text(const Names& names, const Instruction& instruction, siz
       [&](const Indirect& operand) {
         return fmt::format("{}r[{}({}),{}]{}:{}", to_text(operand.modifier),
                            names.of(Table::Address, operand.address), operand.element,
-                           operand.offset, to_text(operand.region), to_text(operand.type));
+                           operand.offset, to_text(operand.region), name_of(operand.type));
       },
       [&](const Predicate& operand) { return names.of(Table::Predicate, operand.id); },
       [&](const State& operand) {
@@ -74,7 +70,7 @@ void print_variable(std::string& out, const Names& names, Table table, uint32_t 
   const bool is_general = table == Table::General;
   out += fmt::format(".decl {} v_type={}", names.of(table, id), info(table).v_type);
   if (is_general)
-    out += fmt::format(" type={}", to_text(variable.type));
+    out += fmt::format(" type={}", name_of(variable.type));
   out += fmt::format(" num_elts={}", variable.elements);
   if (is_general && variable.alignment != Alignment::Byte)
     out += fmt::format(" align={}", alignment_names[static_cast<size_t>(variable.alignment)]);

@@ -6,27 +6,13 @@
 #include <string>
 #include <string_view>
 
-#include <fmt/format.h>
-
-#include "formats/format_error.h"
+#include "formats/refuse.h"
 #include "formats/visa/kernel.h"
 
 namespace tenon::visa {
 
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... arguments) {
-  throw formats::FormatError(fmt::format(format, std::forward<Args>(arguments)...));
-}
-
-// Runs `action`, and puts what `place` returns before the message of its FormatError.
-template <class Place, class Action>
-decltype(auto) within(const Place& place, const Action& action) {
-  try {
-    return action();
-  } catch (const formats::FormatError& error) {
-    refuse("{}: {}", place(), error.what());
-  }
-}
+using formats::refuse;
+using formats::within;
 
 template <class... Cases>
 struct Overloaded : Cases... {

@@ -17,10 +17,6 @@ bool is_packed(Type type) {
   return type == Type::V || type == Type::UV || type == Type::VF;
 }
 
-std::string_view name_of(Type type) {
-  return type_names[static_cast<size_t>(type)];
-}
-
 bool is_one_of(Opcode opcode, std::initializer_list<Opcode> list) {
   return std::ranges::find(list, opcode) != list.end();
 }

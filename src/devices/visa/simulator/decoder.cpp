@@ -30,7 +30,7 @@ Place shaped(Type type, isa::Modifier modifier, isa::Region region, uint32_t lan
              bool is_written) {
   if (type == Type::V || type == Type::UV || type == Type::VF || type == Type::Bool ||
       type == Type::BF)
-    fault("variables of type {} are not simulated", isa::type_names[static_cast<size_t>(type)]);
+    fault("variables of type {} are not simulated", isa::name_of(type));
   Place place{.kind = Place::Kind::Linear, .type = type, .modifier = modifier};
   if (lanes == 1)
     return place;
