@@ -61,7 +61,7 @@ void compile_for_cpu(const CompileJob& job) {
 
 void compile_to_ptx(const CompileJob& job) {
   const Aim aim = [&](formats::GenerateRequest& request) {
-    request.ptx = {job.value("--arch", "sm_70")};
+    request.target = formats::PtxTarget{job.value("--arch", "sm_70")};
   };
   const auto module =
       build_for_target(job, read_inputs(job), devices::cuda::language_features(), aim);

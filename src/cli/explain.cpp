@@ -30,11 +30,11 @@ std::string source_line(const formats::Remark& remark) {
 }
 
 std::string summary(const formats::GenerateRequest& request, const formats::GenerateReply& reply) {
-  if (request.ptx || request.spirv)
+  if (std::holds_alternative<formats::VisaTarget>(request.target))
+    return fmt::format("SIMD{}", reply.footprint.width);
+  if (!std::holds_alternative<formats::CpuTarget>(request.target))
     return fmt::format("{} work-items a thread",
                        fmt::join(reply.gpu_footprint.items_per_thread, " x "));
-  if (request.visa)
-    return fmt::format("SIMD{}", reply.footprint.width);
   if (reply.footprint.width == 1)
     return "width 1";
   return fmt::format("width {}, along dimension {}", reply.footprint.width,

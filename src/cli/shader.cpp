@@ -36,12 +36,12 @@ uint32_t read_features(const std::string& list) {
 }
 
 void compile_shader(const CompileJob& job) {
-  const formats::SpirvTarget target{
+  formats::SpirvTarget target{
       read_features(job.value("--features", default_features)),
       static_cast<uint32_t>(std::stoul(job.value("--push-constants", "128")))};
   // One vkCmdDispatch is such a range.
   const Aim aim = [&](formats::GenerateRequest& request) {
-    request.spirv = target;
+    request.target = target;
     request.variant.plain_range = true;
   };
   const formats::Features language = devices::vulkan::language_features(
@@ -53,8 +53,8 @@ void compile_shader(const CompileJob& job) {
   if (kernels.empty())
     fail("there are no kernels");
   formats::GenerateRequest request = request_for(*module, kernels.front());
+  target.more_kernels.assign(kernels.begin() + 1, kernels.end());
   aim(request);
-  request.spirv->more_kernels.assign(kernels.begin() + 1, kernels.end());
   write_file(job.output, generate(request).gpu_code);
 }
 

@@ -40,7 +40,7 @@ visa::Program compile_inputs(const CompileJob& job, std::vector<Bytes> inputs) {
   const formats::VisaTarget target{job.value("--arch", default_architecture),
                                    job.value("--addressing") == "bti",
                                    static_cast<uint32_t>(std::stoul(job.value("--simd", "0")))};
-  const Aim aim = [&](formats::GenerateRequest& request) { request.visa = target; };
+  const Aim aim = [&](formats::GenerateRequest& request) { request.target = target; };
   const auto module =
       build_for_target(job, std::move(inputs), devices::visa::language_features(target), aim);
   visa::Program program;

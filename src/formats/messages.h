@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -112,7 +111,6 @@ struct CpuTarget {
 
 struct PtxTarget {
   std::string architecture; // "sm_90"
-  uint32_t version = 0;     // Of PTX, as in 78 for 7.8; 0 leaves it to the compiler.
 };
 
 // A Vulkan 1.2 compute shader (abi/shader_entry.h).
@@ -129,18 +127,16 @@ struct VisaTarget {
   uint32_t width = 0; // 8 or 16; 0 leaves it to the compiler.
 };
 
-// Generates code for one variant of one kernel of an executable module. The target is whichever one
-// of `ptx`, `spirv` and `visa` is set, or else the CPU.
+using Target = std::variant<CpuTarget, PtxTarget, SpirvTarget, VisaTarget>;
+
+// Generates code for one variant of one kernel of an executable module.
 struct GenerateRequest {
   Bytes module;
   abi::KernelAbi kernel;
   abi::Variant variant;
-  CpuTarget target;
+  Target target;
   Settings settings;
-  std::optional<PtxTarget> ptx;
   bool explain = false; // Asks for GenerateReply::remarks.
-  std::optional<SpirvTarget> spirv;
-  std::optional<VisaTarget> visa;
 };
 
 // What the compiler made of one place in the source.

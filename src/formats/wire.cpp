@@ -129,12 +129,12 @@ InspectReply unpack_body(const wire::InspectReply& table) {
           })};
 }
 
-Offset<wire::PtxTarget> pack_target(Builder& builder, const PtxTarget& target) {
-  return wire::CreatePtxTarget(builder, builder.CreateString(target.architecture), target.version);
+Offset<wire::CpuTarget> pack_target(Builder& builder, const CpuTarget& target) {
+  return wire::CreateCpuTarget(builder, builder.CreateString(target.name), target.width);
 }
 
-PtxTarget unpack_target(const wire::PtxTarget& table) {
-  return {text(table.architecture()), table.version()};
+Offset<wire::PtxTarget> pack_target(Builder& builder, const PtxTarget& target) {
+  return wire::CreatePtxTarget(builder, builder.CreateString(target.architecture));
 }
 
 Offset<wire::SpirvTarget> pack_target(Builder& builder, const SpirvTarget& target) {
@@ -145,45 +145,42 @@ Offset<wire::SpirvTarget> pack_target(Builder& builder, const SpirvTarget& targe
                                  target.vendor, kernels);
 }
 
-SpirvTarget unpack_target(const wire::SpirvTarget& table) {
-  return {table.features(), table.push_constant_bytes(), table.vendor(),
-          unpack_each(table.more_kernels(),
-                      [](const schema::KernelAbi& kernel) { return unpack(kernel); })};
-}
-
 Offset<wire::VisaTarget> pack_target(Builder& builder, const VisaTarget& target) {
   return wire::CreateVisaTarget(builder, builder.CreateString(target.architecture),
                                 target.uses_binding_table, target.width);
 }
 
-VisaTarget unpack_target(const wire::VisaTarget& table) {
-  return {text(table.architecture()), table.uses_binding_table(), table.width()};
+Target unpack_target(const wire::GenerateRequest& request) {
+  if (const auto* ptx = request.target_as_PtxTarget())
+    return PtxTarget{text(ptx->architecture())};
+  if (const auto* spirv = request.target_as_SpirvTarget())
+    return SpirvTarget{spirv->features(), spirv->push_constant_bytes(), spirv->vendor(),
+                       unpack_each(spirv->more_kernels(),
+                                   [](const schema::KernelAbi& kernel) { return unpack(kernel); })};
+  if (const auto* visa = request.target_as_VisaTarget())
+    return VisaTarget{text(visa->architecture()), visa->uses_binding_table(), visa->width()};
+  const wire::CpuTarget& cpu = present(request.target_as_CpuTarget(), "the target");
+  return CpuTarget{text(cpu.name()), cpu.width()};
 }
 
 Offset<wire::GenerateRequest> pack_body(Builder& builder, const GenerateRequest& request) {
-  const auto pack_if_set = [&](const auto& target) {
-    return target ? pack_target(builder, *target) : 0;
+  const auto pack_with = [&]<class Table>(Offset<Table> target) {
+    return wire::CreateGenerateRequest(
+        builder, builder.CreateVector(request.module), pack(builder, request.kernel),
+        pack(builder, request.variant), wire::TargetTraits<Table>::enum_value, target.Union(),
+        pack_settings(builder, request.settings), request.explain);
   };
-  return wire::CreateGenerateRequest(
-      builder, builder.CreateVector(request.module), pack(builder, request.kernel),
-      pack(builder, request.variant), builder.CreateString(request.target.name),
-      request.target.width, pack_settings(builder, request.settings), pack_if_set(request.ptx),
-      request.explain, pack_if_set(request.spirv), pack_if_set(request.visa));
+  return std::visit([&](const auto& target) { return pack_with(pack_target(builder, target)); },
+                    request.target);
 }
 
 GenerateRequest unpack_body(const wire::GenerateRequest& table) {
-  const auto unpack_if_set = [](const auto* target) {
-    return target != nullptr ? std::optional(unpack_target(*target)) : std::nullopt;
-  };
   return {.module = bytes(table.bitcode()),
           .kernel = unpack(present(table.kernel(), "the kernel's ABI")),
           .variant = unpack(present(table.variant(), "the variant")),
-          .target = {text(table.cpu()), table.width()},
+          .target = unpack_target(table),
           .settings = unpack_settings(table.settings()),
-          .ptx = unpack_if_set(table.ptx()),
-          .explain = table.explain(),
-          .spirv = unpack_if_set(table.spirv()),
-          .visa = unpack_if_set(table.visa())};
+          .explain = table.explain()};
 }
 
 Offset<wire::GenerateReply> pack_body(Builder& builder, const GenerateReply& reply) {

@@ -52,8 +52,8 @@ public:
     return load_gpu_kernel(*this, std::move(module), kernel);
   }
 
-  virtual void set_target(formats::GenerateRequest& request) const = 0;
-  // With the target, revision and needs of the code that such a request gives.
+  virtual formats::Target target() const = 0;
+  // With the target, revision and needs of the code that is generated for it.
   virtual formats::NativeImage blank_image() const = 0;
   virtual std::unique_ptr<const GpuCode>
   load_code(ByteView code, const abi::GpuFootprint& footprint, const abi::KernelAbi& kernel) = 0;

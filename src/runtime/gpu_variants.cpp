@@ -188,9 +188,7 @@ const formats::NativeImage* GpuVariants::stored_image() const {
 formats::GenerateRequest GpuVariants::request_for(const abi::Variant& variant) const {
   formats::Settings settings = environment().settings;
   settings.check = module_->check;
-  formats::GenerateRequest request{module_->module, kernel(), variant, {}, settings};
-  gpu_.set_target(request);
-  return request;
+  return {module_->module, kernel(), variant, gpu_.target(), settings};
 }
 
 bool GpuVariants::is_cached(const abi::Variant& variant) const {

@@ -23,7 +23,7 @@ TEST(Wire, ARequestSurvives) {
   const formats::GenerateRequest request{.module = {1, 2, 3},
                                          .kernel = rich_reply().abi.kernels.at(0),
                                          .variant = {true, false, {8, 4, 1}, {{1, {9, 9}}}},
-                                         .target = {"znver3", 16},
+                                         .target = formats::CpuTarget{"znver3", 16},
                                          .settings = {formats::CheckLevel::Races, true, false}};
   const auto back =
       std::get<formats::GenerateRequest>(formats::decode_request(formats::encode(request)));
@@ -31,7 +31,7 @@ TEST(Wire, ARequestSurvives) {
   EXPECT_EQ(back.variant, request.variant);
   EXPECT_EQ(back.kernel.printf_calls, request.kernel.printf_calls);
   EXPECT_EQ(back.kernel.arguments.at(0).type, back.kernel.arguments.at(1).type);
-  EXPECT_EQ(back.target.name, "znver3");
+  EXPECT_EQ(std::get<formats::CpuTarget>(back.target).name, "znver3");
   EXPECT_EQ(formats::encode(back), formats::encode(request));
 }
 
@@ -49,10 +49,10 @@ TEST(Wire, WhatGpusAndSpirvAddSurvives) {
                                                       .items_per_thread = {4, 1, 1},
                                                       .aligned_buffers = true,
                                                       .global_size = {5, 6, 7}},
-                                          .ptx = {{"sm_90", 78}}};
+                                          .target = formats::PtxTarget{"sm_90"}};
   const auto generated = std::get<formats::GenerateRequest>(twice(generate));
   EXPECT_EQ(generated.variant, generate.variant);
-  EXPECT_EQ(generated.ptx.value_or(formats::PtxTarget()).architecture, "sm_90");
+  EXPECT_EQ(std::get<formats::PtxTarget>(generated.target).architecture, "sm_90");
 }
 
 TEST(Wire, AnImageSurvives) {

@@ -40,8 +40,9 @@ protected:
     abi::Variant variant{.group_size = group, .global_size = size};
     variant.small_ids = variant.no_alias = variant.plain_range = variant.aligned_buffers =
         size[0] != 0;
-    compiler.send(formats::encode(formats::GenerateRequest{
-        program.module, program.abi.kernels.at(0), variant, {}, request.settings, {{"sm_90"}}}));
+    compiler.send(
+        formats::encode(formats::GenerateRequest{program.module, program.abi.kernels.at(0), variant,
+                                                 formats::PtxTarget{"sm_90"}, request.settings}));
     const auto reply = std::get<formats::GenerateReply>(compiler.receive());
     if (reply.outcome != formats::Outcome::Success)
       throw std::runtime_error(reply.log);

@@ -38,12 +38,9 @@ formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext&
   const std::unique_ptr<Module> module = open_module(request.module, context, diagnostics);
   if (!module)
     return {.log = std::move(diagnostics.log())};
-  if (request.spirv)
-    return spirv::generate(*module, request, *request.spirv);
-  if (request.visa)
-    return visa::generate(*module, request, *request.visa);
-  return request.ptx ? ptx::generate(*module, request, *request.ptx)
-                     : cpu::generate(*module, request);
+  using cpu::generate, ptx::generate, spirv::generate, visa::generate;
+  return std::visit([&](const auto& target) { return generate(*module, request, target); },
+                    request.target);
 }
 
 formats::InspectReply run(const formats::InspectRequest& request, LLVMContext&) {

@@ -86,9 +86,7 @@ public:
            });
   }
 
-  void set_target(formats::GenerateRequest& request) const override {
-    request.ptx = {architecture_for(gpu_)};
-  }
+  formats::Target target() const override { return formats::PtxTarget{architecture_for(gpu_)}; }
 
   formats::NativeImage blank_image() const override {
     return {.target = "ptx", .revision = ptx_revision, .needs = {architecture_for(gpu_)}};

@@ -92,8 +92,8 @@ public:
       return *stored;
     formats::GenerateRequest request{.module = module_->module,
                                      .kernel = abi(),
-                                     .settings = environment().settings,
-                                     .visa = environment().visa};
+                                     .target = environment().visa,
+                                     .settings = environment().settings};
     request.settings.check = module_->check;
     return {.kernel = index_,
             .target = "visa",

@@ -71,7 +71,7 @@ public:
     return image.target == own.target && image.revision == own.revision && image.needs == own.needs;
   }
 
-  void set_target(formats::GenerateRequest& request) const override { request.spirv = target_; }
+  formats::Target target() const override { return target_; }
 
   formats::NativeImage blank_image() const override {
     return {.target = "spirv",

@@ -25,10 +25,10 @@ namespace {
 
 class Pipeline {
 public:
-  Pipeline(Module& module, const formats::GenerateRequest& request, const Machine& machine,
-           Diagnostics& diagnostics)
-      : module_(module), request_(request), machine_(machine), diagnostics_(diagnostics),
-        optimizer_(machine.target()) {}
+  Pipeline(Module& module, const formats::GenerateRequest& request,
+           const formats::CpuTarget& target, const Machine& machine, Diagnostics& diagnostics)
+      : module_(module), request_(request), target_(target), machine_(machine),
+        diagnostics_(diagnostics), optimizer_(machine.target()) {}
 
   void run(formats::GenerateReply& reply) {
     Function* item = lower();
@@ -94,13 +94,13 @@ private:
     } else {
       simplify_work_item(item, optimizer_, uses_lanes);
       // Such kernels often spell out an operation for each member of a vector.
-      if (!uses_lanes && !request_.variant.is_draft && request_.target.width != 1)
+      if (!uses_lanes && !request_.variant.is_draft && target_.width != 1)
         optimizer_.run(item, "slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>");
     }
     if (place_local_variables(item, *implicit(item, Implicit::LocalMemory), diagnostics_) >
         request_.kernel.local_bytes)
       diagnostics_.error("internal: the local variables outgrew their room");
-    if (request_.target.width != 1 && !debug_)
+    if (target_.width != 1 && !debug_)
       choose_lane_dimension(item, plan_.group, request_.variant, machine_.unit(), optimizer_);
     after("simplify");
     if (request_.explain && !uses_lanes && has_room)
@@ -135,8 +135,8 @@ private:
 
   // Returns whether neighbours in a row reach far apart.
   bool compile(const Regions& regions) {
-    RegionCompiler compiler(request_, plan_, regions.has_barriers(), machine_.unit(), optimizer_,
-                            remarks_);
+    RegionCompiler compiler(request_, target_, plan_, regions.has_barriers(), machine_.unit(),
+                            optimizer_, remarks_);
     for (const Region& region : regions.list)
       plan_.regions.push_back(compiler.compile(region));
     if (request_.explain)
@@ -154,11 +154,10 @@ private:
 
   void after(StringRef pass) { diagnostics_.after_pass(pass, module_); }
 
-  bool is_width_forced() const { return request_.target.width != 0; }
+  bool is_width_forced() const { return target_.width != 0; }
 
   Width widest_for(uint64_t private_bytes) const {
-    return widest(machine_.unit(), plan_.group, private_bytes,
-                  runs_alone_ ? 1 : request_.target.width);
+    return widest(machine_.unit(), plan_.group, private_bytes, runs_alone_ ? 1 : target_.width);
   }
 
   void finish(Function& entry) {
@@ -177,6 +176,7 @@ private:
 
   Module& module_;
   const formats::GenerateRequest& request_;
+  const formats::CpuTarget& target_;
   const Machine& machine_;
   Diagnostics& diagnostics_;
   Optimizer optimizer_;
@@ -188,15 +188,15 @@ private:
 
 } // namespace
 
-formats::GenerateReply generate(Module& module, const formats::GenerateRequest& request) {
+formats::GenerateReply generate(Module& module, const formats::GenerateRequest& request,
+                                const formats::CpuTarget& target) {
   Diagnostics diagnostics(request.settings);
   formats::GenerateReply reply;
-  const uint32_t width = request.target.width;
+  const uint32_t width = target.width;
   if (width > 1 && (width < 4 || width > max_width || !isPowerOf2_32(width)))
     diagnostics.error("the width is " + Twine(width) + ", but must be 1, 4, 8, 16, 32 or 64");
-  else if (const std::unique_ptr<Machine> machine =
-               Machine::create(request.target.name, diagnostics))
-    Pipeline(module, request, *machine, diagnostics).run(reply);
+  else if (const std::unique_ptr<Machine> machine = Machine::create(target.name, diagnostics))
+    Pipeline(module, request, target, *machine, diagnostics).run(reply);
   reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
   reply.log = std::move(diagnostics.log());
   return reply;

@@ -9,6 +9,7 @@ class Module;
 namespace tenon::compiler::cpu {
 
 // Turns `module`, the request's own module once parsed, into an image. It is used up.
-formats::GenerateReply generate(llvm::Module& module, const formats::GenerateRequest& request);
+formats::GenerateReply generate(llvm::Module& module, const formats::GenerateRequest& request,
+                                const formats::CpuTarget& target);
 
 } // namespace tenon::compiler::cpu

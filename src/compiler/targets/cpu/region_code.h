@@ -10,9 +10,10 @@ namespace tenon::compiler::cpu {
 class RegionCompiler {
 public:
   // `plan` has all but its regions.
-  RegionCompiler(const formats::GenerateRequest& request, const EntryPlan& plan, bool has_barriers,
-                 const VectorUnit& unit, Optimizer& optimizer, Remarks& remarks)
-      : request_(request), plan_(plan), has_barriers_(has_barriers), unit_(unit),
+  RegionCompiler(const formats::GenerateRequest& request, const formats::CpuTarget& target,
+                 const EntryPlan& plan, bool has_barriers, const VectorUnit& unit,
+                 Optimizer& optimizer, Remarks& remarks)
+      : request_(request), target_(target), plan_(plan), has_barriers_(has_barriers), unit_(unit),
         optimizer_(optimizer), remarks_(remarks) {}
 
   RegionCode compile(const Region& region);
@@ -23,7 +24,7 @@ public:
 private:
   using Shapes = std::unique_ptr<const ShapeAnalysis>;
 
-  bool is_width_forced() const { return request_.target.width != 0; }
+  bool is_width_forced() const { return target_.width != 0; }
   Shapes analyse(llvm::Function& function) const;
   void merge(Shapes& shapes);
   void interleave(RegionCode& code);
@@ -31,6 +32,7 @@ private:
   bool stack_rows(const ShapeAnalysis& shapes, unsigned parts, RegionCode& code);
 
   const formats::GenerateRequest& request_;
+  const formats::CpuTarget& target_;
   const EntryPlan& plan_;
   bool has_barriers_;
   const VectorUnit& unit_;

@@ -73,9 +73,9 @@ std::unique_ptr<Machine> Machine::create(const formats::PtxTarget& target,
                                   large_parameter_bytes - abi::gpu_block_offset));
     return nullptr;
   }
-  const unsigned version = std::max(
-      {target.version, architecture->version,
-       parameter_bytes > small_parameter_bytes ? large_parameters_version : least_version});
+  const unsigned version =
+      std::max(architecture->version,
+               parameter_bytes > small_parameter_bytes ? large_parameters_version : least_version);
 
   const Triple triple("nvptx64-nvidia-cuda");
   std::string problem;
