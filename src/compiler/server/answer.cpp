@@ -35,12 +35,16 @@ formats::GenerateReply run(const formats::GenerateRequest& request, LLVMContext&
   context.setDiscardValueNames(!request.settings.dump &&
                                request.settings.check == formats::CheckLevel::Off);
   Diagnostics diagnostics(request.settings);
-  const std::unique_ptr<Module> module = open_module(request.module, context, diagnostics);
-  if (!module)
-    return {.log = std::move(diagnostics.log())};
-  using cpu::generate, ptx::generate, spirv::generate, visa::generate;
-  return std::visit([&](const auto& target) { return generate(*module, request, target); },
-                    request.target);
+  formats::GenerateReply reply;
+  if (const std::unique_ptr<Module> module = open_module(request.module, context, diagnostics)) {
+    using cpu::generate, ptx::generate, spirv::generate, visa::generate;
+    reply = std::visit(
+        [&](const auto& target) { return generate(*module, request, target, diagnostics); },
+        request.target);
+  }
+  reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
+  reply.log = std::move(diagnostics.log());
+  return reply;
 }
 
 formats::InspectReply run(const formats::InspectRequest& request, LLVMContext&) {

@@ -189,16 +189,13 @@ private:
 } // namespace
 
 formats::GenerateReply generate(Module& module, const formats::GenerateRequest& request,
-                                const formats::CpuTarget& target) {
-  Diagnostics diagnostics(request.settings);
+                                const formats::CpuTarget& target, Diagnostics& diagnostics) {
   formats::GenerateReply reply;
   const uint32_t width = target.width;
   if (width > 1 && (width < 4 || width > max_width || !isPowerOf2_32(width)))
     diagnostics.error("the width is " + Twine(width) + ", but must be 1, 4, 8, 16, 32 or 64");
   else if (const std::unique_ptr<Machine> machine = Machine::create(target.name, diagnostics))
     Pipeline(module, request, target, *machine, diagnostics).run(reply);
-  reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
-  reply.log = std::move(diagnostics.log());
   return reply;
 }
 

@@ -128,13 +128,10 @@ private:
 } // namespace
 
 formats::GenerateReply generate(Module& module, const formats::GenerateRequest& request,
-                                const formats::PtxTarget& target) {
-  Diagnostics diagnostics(request.settings);
+                                const formats::PtxTarget& target, Diagnostics& diagnostics) {
   formats::GenerateReply reply;
   if (const auto machine = Machine::create(target, request.kernel, diagnostics))
     Pipeline(module, request, *machine, diagnostics).run(reply);
-  reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
-  reply.log = std::move(diagnostics.log());
   return reply;
 }
 

@@ -1,15 +1,11 @@
 #pragma once
 
-#include "formats/messages.h"
-
-namespace llvm {
-class Module;
-} // namespace llvm
+#include "compiler/diagnostics.h"
 
 namespace tenon::compiler::ptx {
 
 // Turns `module`, the request's own module once parsed, into PTX. It is used up.
 formats::GenerateReply generate(llvm::Module& module, const formats::GenerateRequest& request,
-                                const formats::PtxTarget& target);
+                                const formats::PtxTarget& target, Diagnostics& diagnostics);
 
 } // namespace tenon::compiler::ptx

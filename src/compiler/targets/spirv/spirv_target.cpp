@@ -197,8 +197,7 @@ void validate(const std::vector<uint32_t>& words, Diagnostics& diagnostics) {
 } // namespace
 
 formats::GenerateReply generate(Module& module, const formats::GenerateRequest& request,
-                                const formats::SpirvTarget& target) {
-  Diagnostics diagnostics(request.settings);
+                                const formats::SpirvTarget& target, Diagnostics& diagnostics) {
   Writer writer;
   std::vector<formats::ShaderEntry> entries{
       Pipeline(module, request, target, diagnostics).run(request.kernel, writer)};
@@ -222,8 +221,6 @@ formats::GenerateReply generate(Module& module, const formats::GenerateRequest& 
     reply.gpu_code.assign(bytes, bytes + words.size() * sizeof(uint32_t));
     reply.gpu_footprint = entries[0].shader.footprint;
   }
-  reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
-  reply.log = std::move(diagnostics.log());
   return reply;
 }
 

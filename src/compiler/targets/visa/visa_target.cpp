@@ -224,13 +224,10 @@ private:
 } // namespace
 
 formats::GenerateReply generate(Module& module, const formats::GenerateRequest& request,
-                                const formats::VisaTarget& target) {
-  Diagnostics diagnostics(request.settings);
+                                const formats::VisaTarget& target, Diagnostics& diagnostics) {
   formats::GenerateReply reply;
   if (const std::optional<Machine> machine = machine_for(target, request.kernel, diagnostics))
     Pipeline(module, request.kernel, *machine, diagnostics).run(reply, request.explain);
-  reply.outcome = diagnostics.failed() ? formats::Outcome::Failure : formats::Outcome::Success;
-  reply.log = std::move(diagnostics.log());
   return reply;
 }
 
