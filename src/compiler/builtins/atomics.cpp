@@ -1,5 +1,6 @@
 // Atomic functions and fences, of OpenCL C 1.x and in the style of C11.
 #include "compiler/builtins/body.h"
+#include "compiler/passes/primitives.h"
 
 namespace tenon::compiler::builtins {
 namespace {
@@ -28,7 +29,7 @@ Value* choose_order(Body& b, Value* order, ArrayRef<AtomicOrdering> candidates,
 }
 
 SyncScope::ID sync_scope(Body& b, bool within_group) {
-  return within_group ? b.getContext().getOrInsertSyncScopeID("workgroup") : SyncScope::System;
+  return within_group ? group_scope(b.getContext()) : SyncScope::System;
 }
 
 Value* is_within_group(Body& b, Value* scope) {

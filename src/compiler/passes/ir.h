@@ -50,6 +50,16 @@ llvm::SmallVector<Kind*> all_of_kind(llvm::Function& function) {
   return found;
 }
 
+inline void replace(llvm::Instruction& old, llvm::Value* value) {
+  old.replaceAllUsesWith(value);
+  old.eraseFromParent();
+}
+
+// The argument must be a constant integer of up to 32 bits.
+inline uint32_t constant_argument(const llvm::Instruction& call, unsigned index) {
+  return llvm::cast<llvm::ConstantInt>(call.getOperand(index))->getZExtValue();
+}
+
 // Computes a value only where `condition` holds; elsewhere the result is `otherwise`. The builder
 // ends up where the two ways meet.
 inline llvm::Value* value_if(llvm::IRBuilder<>& builder, llvm::Value* condition,

@@ -7,6 +7,7 @@
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/Function.h>
 #include <llvm/IR/InstrTypes.h>
+#include <llvm/IR/LLVMContext.h>
 
 namespace tenon::compiler {
 
@@ -88,6 +89,11 @@ inline std::optional<SubGroupPrimitive> sub_group_primitive_called_by(const llvm
   if (callee == nullptr || !callee->isDeclaration() || callee->isIntrinsic())
     return std::nullopt;
   return sub_group_primitive_named(callee->getName());
+}
+
+// Of an atomic operation or fence that orders only a work-group. Any other has the system's scope.
+inline llvm::SyncScope::ID group_scope(llvm::LLVMContext& context) {
+  return context.getOrInsertSyncScopeID("workgroup");
 }
 
 // A function with this attribute is not inlined: a rare, bulky path that SIMD targets call once

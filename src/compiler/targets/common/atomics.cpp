@@ -3,8 +3,8 @@
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/passes/ir.h"
+#include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/aggregates.h"
-#include "compiler/targets/common/steps.h"
 
 namespace tenon::compiler {
 
@@ -13,17 +13,6 @@ using namespace llvm;
 namespace {
 
 constexpr uint64_t narrowest_bits = 32;
-
-void make_plain(Instruction& access) {
-  if (auto* update = dyn_cast<AtomicRMWInst>(&access))
-    lowerAtomicRMWInst(update);
-  else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&access))
-    lowerAtomicCmpXchgInst(exchange);
-  else if (auto* load = dyn_cast<LoadInst>(&access))
-    load->setAtomic(AtomicOrdering::NotAtomic);
-  else
-    cast<StoreInst>(access).setAtomic(AtomicOrdering::NotAtomic);
-}
 
 // An atomic access's value, inside the aligned word that holds it.
 class Word {

@@ -5,7 +5,6 @@
 #include <llvm/Transforms/Utils/IntegerDivision.h>
 
 #include "compiler/passes/ir.h"
-#include "compiler/targets/common/replace.h"
 
 namespace tenon::compiler {
 

@@ -3,7 +3,6 @@
 #include "compiler/passes/ir.h"
 #include "compiler/passes/safe_division.h"
 #include "compiler/targets/common/intrinsics.h"
-#include "compiler/targets/common/replace.h"
 #include "compiler/targets/common/rewriter.h"
 
 namespace tenon::compiler {

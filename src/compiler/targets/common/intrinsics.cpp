@@ -322,8 +322,7 @@ void forward_fields(Value& pair) {
   for (User* user : make_early_inc_range(pair.users())) {
     auto* field = dyn_cast<ExtractValueInst>(user);
     if (Value* known = field != nullptr ? FindInsertedValue(&pair, field->getIndices()) : nullptr) {
-      field->replaceAllUsesWith(known);
-      field->eraseFromParent();
+      replace(*field, known);
     }
   }
 }
@@ -342,8 +341,7 @@ void expand_intrinsics(Function& function, function_ref<bool(const IntrinsicInst
       Value* value = Expander(*call).expand();
       if (value == nullptr)
         continue;
-      call->replaceAllUsesWith(value);
-      call->eraseFromParent();
+      replace(*call, value);
       changed = true;
       if (auto* pair = dyn_cast<InsertValueInst>(value)) {
         forward_fields(*pair);

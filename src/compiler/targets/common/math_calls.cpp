@@ -52,8 +52,7 @@ void replace_by_lane(Instruction& old, Value* x, Value* y,
   } else {
     result = generate(b, x, y);
   }
-  old.replaceAllUsesWith(result);
-  old.eraseFromParent();
+  replace(old, result);
 }
 
 void replace_math_calls(Function& function, std::span<const Replacement> replacements) {

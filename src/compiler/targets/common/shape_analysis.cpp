@@ -10,30 +10,9 @@ namespace tenon::compiler {
 
 using namespace llvm;
 
-bool is_prefetch(const Instruction& instruction) {
-  const auto* call = dyn_cast<IntrinsicInst>(&instruction);
-  return call != nullptr && call->getIntrinsicID() == Intrinsic::prefetch;
-}
-
-bool has_side_effect(const Instruction& instruction) {
-  return instruction.mayWriteToMemory() && !is_prefetch(instruction);
-}
-
 bool is_seen_by_other_threads(const Value& pointer) {
   const auto space = static_cast<abi::AddressSpace>(pointer.getType()->getPointerAddressSpace());
   return space == abi::AddressSpace::Global || space == abi::AddressSpace::Generic;
-}
-
-const Value* accessed_pointer(const Instruction& instruction) {
-  if (const auto* update = dyn_cast<AtomicRMWInst>(&instruction))
-    return update->getPointerOperand();
-  if (const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
-    return exchange->getPointerOperand();
-  return getLoadStorePointerOperand(&instruction);
-}
-
-int64_t accessed_bytes(const Instruction& access) {
-  return static_cast<int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
 }
 
 bool is_spread(const Instruction& instruction, const ShapeAnalysis& shapes) {

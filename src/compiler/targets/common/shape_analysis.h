@@ -9,6 +9,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 
+#include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/shape.h"
 
 namespace tenon::compiler {
@@ -67,18 +68,8 @@ private:
   std::vector<const llvm::Instruction*> pending_;
 };
 
-bool is_prefetch(const llvm::Instruction& instruction);
-// Whether running it twice would differ from running it once.
-bool has_side_effect(const llvm::Instruction& instruction);
-
 // A group runs on one thread, which alone sees its local and private memory.
 bool is_seen_by_other_threads(const llvm::Value& pointer);
-
-// The address that a load, store or atomic operation uses; null for other instructions.
-const llvm::Value* accessed_pointer(const llvm::Instruction& instruction);
-
-// Of a load or store.
-int64_t accessed_bytes(const llvm::Instruction& access);
 
 // Up to here, loading the gaps between lanes costs less than loading each lane.
 inline constexpr int64_t max_spanned_stride = 16;

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/passes/ir.h"
+#include "compiler/targets/common/accesses.h"
 
 namespace tenon::compiler {
 
@@ -63,8 +64,7 @@ Value* answer_by_dimension(IRBuilderBase& builder, Primitive primitive, CallInst
 void drop_hints(Function& function) {
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     instruction.setAAMetadata(AAMDNodes());
-    if (isa<NoAliasScopeDeclInst>(instruction) ||
-        match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::prefetch>()))
+    if (isa<NoAliasScopeDeclInst>(instruction) || is_prefetch(instruction))
       instruction.eraseFromParent();
   }
 }
@@ -153,18 +153,6 @@ void expand_constant_expressions(Function& function) {
       convertUsersOfConstantsToInstructions(expressions.getArrayRef(), &function,
                                             /*RemoveDeadConstants=*/false, /*IncludeSelf=*/true))
     expand_constant_expressions(function);
-}
-
-Use* pointer_of(Instruction& access) {
-  if (!isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(access))
-    return nullptr;
-  return &access.getOperandUse(isa<StoreInst>(access) ? 1 : 0);
-}
-
-Type* accessed_type(Instruction& access) {
-  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(access))
-    return access.getOperand(1)->getType();
-  return getLoadStoreType(&access);
 }
 
 } // namespace tenon::compiler

@@ -43,8 +43,4 @@ void make_reducible(llvm::Function& function, Optimizer& optimizer);
 // Turns the constant expressions among the function's operands into instructions.
 void expand_constant_expressions(llvm::Function& function);
 
-// The pointer of a load, a store or an atomic operation; null for other instructions.
-llvm::Use* pointer_of(llvm::Instruction& access);
-llvm::Type* accessed_type(llvm::Instruction& access);
-
 } // namespace tenon::compiler

@@ -2,8 +2,9 @@
 
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
 
+#include "compiler/passes/primitives.h"
+#include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/shape_analysis.h"
 
 namespace tenon::compiler::cpu {
@@ -14,24 +15,15 @@ namespace {
 
 // A group runs on one thread, so nothing can come between its accesses to its own memory.
 void drop_group_synchronization(Function& function) {
-  const SyncScope::ID group_scope = function.getContext().getOrInsertSyncScopeID("workgroup");
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     if (const auto* fence = dyn_cast<FenceInst>(&instruction);
-        fence != nullptr && fence->getSyncScopeID() == group_scope) {
+        fence != nullptr && fence->getSyncScopeID() == group_scope(function.getContext())) {
       instruction.eraseFromParent();
       continue;
     }
     const Value* pointer = instruction.isAtomic() ? accessed_pointer(instruction) : nullptr;
-    if (pointer == nullptr || is_seen_by_other_threads(*pointer))
-      continue;
-    if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
-      lowerAtomicRMWInst(update);
-    else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
-      lowerAtomicCmpXchgInst(exchange);
-    else if (auto* load = dyn_cast<LoadInst>(&instruction))
-      load->setAtomic(AtomicOrdering::NotAtomic);
-    else
-      cast<StoreInst>(instruction).setAtomic(AtomicOrdering::NotAtomic);
+    if (pointer != nullptr && !is_seen_by_other_threads(*pointer))
+      make_plain(instruction);
   }
 }
 

@@ -115,8 +115,7 @@ private:
     for (AddrSpaceCastInst* conversion : all_of_kind<AddrSpaceCastInst>(function)) {
       if (conversion->getType() != conversion->getPointerOperand()->getType())
         continue;
-      conversion->replaceAllUsesWith(conversion->getPointerOperand());
-      conversion->eraseFromParent();
+      replace(*conversion, conversion->getPointerOperand());
     }
   }
 

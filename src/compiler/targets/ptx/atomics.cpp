@@ -1,6 +1,7 @@
 #include "compiler/targets/ptx/atomics.h"
 
 #include "compiler/passes/ir.h"
+#include "compiler/passes/primitives.h"
 
 namespace tenon::compiler::ptx {
 
@@ -25,11 +26,11 @@ void fence_around(AtomicRMWInst& update) {
 // Nothing outside the GPU shares memory with a running kernel, so no scope is wider than it.
 void lower_atomics(Function& function, bool blocks_are_groups) {
   LLVMContext& context = function.getContext();
-  const SyncScope::ID group = context.getOrInsertSyncScopeID("workgroup");
   for (Instruction* instruction : all_of_kind<Instruction>(function)) {
     if (!instruction->isAtomic())
       continue;
-    const bool is_narrow = blocks_are_groups && getAtomicSyncScopeID(instruction) == group;
+    const bool is_narrow =
+        blocks_are_groups && getAtomicSyncScopeID(instruction) == group_scope(context);
     setAtomicSyncScopeID(instruction,
                          context.getOrInsertSyncScopeID(is_narrow ? "block" : "device"));
     if (auto* update = dyn_cast<AtomicRMWInst>(instruction))

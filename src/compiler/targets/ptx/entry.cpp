@@ -37,9 +37,8 @@ void keep_null_pointers(Function& function) {
       continue;
     IRBuilder<> b(conversion);
     Value* converted = b.Insert(conversion->clone());
-    conversion->replaceAllUsesWith(b.CreateSelect(
-        b.CreateIsNull(source), Constant::getNullValue(conversion->getType()), converted));
-    conversion->eraseFromParent();
+    replace(*conversion, b.CreateSelect(b.CreateIsNull(source),
+                                        Constant::getNullValue(conversion->getType()), converted));
   }
 }
 

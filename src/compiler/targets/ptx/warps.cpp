@@ -25,10 +25,6 @@ constexpr auto redux_operations = std::to_array<Intrinsic::ID>(
      Intrinsic::nvvm_redux_sync_umax, Intrinsic::nvvm_redux_sync_and, Intrinsic::nvvm_redux_sync_or,
      Intrinsic::nvvm_redux_sync_xor});
 
-uint64_t constant_argument(const CallInst& call, unsigned index) {
-  return cast<ConstantInt>(call.getArgOperand(index))->getZExtValue();
-}
-
 class Warp {
 public:
   // `is_together`: all of the warp's threads come to this call. `is_full`: it has 32 of them.

@@ -6,6 +6,8 @@
 
 #include "abi/bindings.h"
 #include "compiler/passes/ir.h"
+#include "compiler/passes/primitives.h"
+#include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/integers.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/spirv/legalize.h"
@@ -403,7 +405,7 @@ private:
   static void store_inside(IRBuilder<>& b, Value* value, uint64_t size, Value* shift,
                            function_ref<Value*(uint64_t)> element_at) {
     Value* mask = ConstantInt::get(value->getType(), maskTrailingOnes<uint64_t>(8 * size));
-    const SyncScope::ID group = b.getContext().getOrInsertSyncScopeID("workgroup");
+    const SyncScope::ID group = group_scope(b.getContext());
     for (const auto& [operation, operand] :
          {std::pair{AtomicRMWInst::And, b.CreateNot(b.CreateShl(mask, shift))},
           std::pair{AtomicRMWInst::Or, b.CreateShl(value, shift)}})

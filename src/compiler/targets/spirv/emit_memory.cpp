@@ -1,6 +1,6 @@
 #include "abi/bindings.h"
 #include "compiler/passes/ir.h"
-#include "compiler/targets/common/steps.h"
+#include "compiler/targets/common/accesses.h"
 #include "compiler/targets/spirv/emitter.h"
 #include "compiler/targets/spirv/instructions.h"
 
@@ -18,17 +18,6 @@ namespace {
 
 constexpr uint32_t default_group_size = 64;
 constexpr StringLiteral explicit_layout = "SPV_KHR_workgroup_memory_explicit_layout";
-
-AtomicOrdering order_of(const Instruction& atomic) {
-  if (const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&atomic))
-    return exchange->getMergedOrdering();
-  if (const auto* update = dyn_cast<AtomicRMWInst>(&atomic))
-    return update->getOrdering();
-  if (const auto* fence = dyn_cast<FenceInst>(&atomic))
-    return fence->getOrdering();
-  return isa<LoadInst>(atomic) ? cast<LoadInst>(atomic).getOrdering()
-                               : cast<StoreInst>(atomic).getOrdering();
-}
 
 const CallInst* element_of(Instruction& access) {
   const Value* pointer = pointer_of(access)->get();
@@ -51,7 +40,7 @@ void Emitter::find_ordered_memory() {
       orders_local_ = true;
       orders_global_ |= fences_global_memory(cast<CallInst>(instruction));
     } else if (primitive == SubGroupPrimitive::Barrier ||
-               (instruction.isAtomic() && isStrongerThanMonotonic(order_of(instruction)))) {
+               (instruction.isAtomic() && isStrongerThanMonotonic(ordering_of(instruction)))) {
       orders_local_ = orders_global_ = true;
     }
   }
@@ -245,9 +234,8 @@ Id Emitter::emit_access(Instruction& access) {
 
 // Unless workgroups are the kernel's work-groups, a group's scope is the whole device.
 Id Emitter::scope_of(Instruction& atomic) {
-  const bool is_narrow =
-      thread_.abi().uses_groups &&
-      getAtomicSyncScopeID(&atomic) == atomic.getContext().getOrInsertSyncScopeID("workgroup");
+  const bool is_narrow = thread_.abi().uses_groups &&
+                         getAtomicSyncScopeID(&atomic) == group_scope(atomic.getContext());
   return number(is_narrow ? Scope::Workgroup : Scope::Device);
 }
 
@@ -272,7 +260,7 @@ Id Emitter::emit_atomic(Instruction& access) {
     writer_.require(Capability::AtomicFloat32AddEXT, "SPV_EXT_shader_atomic_float_add");
   }
   // Vulkan has no sequential consistency; a fence before each such operation is the nearest.
-  const AtomicOrdering order = order_of(access);
+  const AtomicOrdering order = ordering_of(access);
   if (order == AtomicOrdering::SequentiallyConsistent)
     emit_fence(access);
   const bool acquires = isAcquireOrStronger(order) && !isa<StoreInst>(access);
@@ -297,7 +285,7 @@ Id Emitter::emit_atomic(Instruction& access) {
 }
 
 void Emitter::emit_fence(Instruction& atomic) {
-  const AtomicOrdering order = order_of(atomic);
+  const AtomicOrdering order = ordering_of(atomic);
   add(OpMemoryBarrier,
       {scope_of(atomic), semantics(isAcquireOrStronger(order), isReleaseOrStronger(order))});
 }

@@ -1,6 +1,7 @@
 #include "compiler/targets/spirv/legalize.h"
 
 #include "compiler/passes/ir.h"
+#include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/atomics.h"
 #include "compiler/targets/common/divisions.h"
 #include "compiler/targets/common/integers.h"
@@ -82,8 +83,7 @@ void use_integers(Instruction& access) {
     return;
   Instruction* copy = access.clone();
   copy->mutateType(bits);
-  access.replaceAllUsesWith(b.CreateBitCast(b.Insert(copy), type));
-  access.eraseFromParent();
+  replace(access, b.CreateBitCast(b.Insert(copy), type));
 }
 
 // For the counters of printf and checked mode. Each sum is right once all additions are done, and
@@ -99,8 +99,7 @@ void add_by_halves(AtomicRMWInst& update) {
   Value* lower = add(0, lower_term);
   Value* carry = b.CreateZExt(b.CreateICmpUGT(lower, b.CreateNot(lower_term)), b.getInt32Ty());
   Value* upper = add(4, b.CreateAdd(extract_bits(b, {update.getValOperand()}, 32, 32), carry));
-  update.replaceAllUsesWith(extract_bits(b, {lower, upper}, 0, 64));
-  update.eraseFromParent();
+  replace(update, extract_bits(b, {lower, upper}, 0, 64));
 }
 
 void legalize_atomics(Function& function, Features features) {

@@ -347,8 +347,7 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
         y = hidden(b, y);
       x = b.CreateFPExt(x, type);
       Value* result = y != nullptr ? refiner.quotient(x, b.CreateFPExt(y, type)) : refiner.root(x);
-      operation->replaceAllUsesWith(b.CreateFPTrunc(result, operation->getType()));
-      operation->eraseFromParent();
+      replace(*operation, b.CreateFPTrunc(result, operation->getType()));
     } else if (Value* better = isa<BitCastInst>(operation) ? sign_in_bits(b, *operation)
                                                            : contracted(b, *operation)) {
       operation->replaceAllUsesWith(better);
@@ -359,8 +358,7 @@ void finish_math(Function& function, Features features, function_ref<Value*(IRBu
     if (!conversion->getType()->isHalfTy())
       continue;
     IRBuilder<> b(conversion);
-    conversion->replaceAllUsesWith(hidden(b, b.Insert(conversion->clone())));
-    conversion->eraseFromParent();
+    replace(*conversion, hidden(b, b.Insert(conversion->clone())));
   }
 }
 

@@ -22,10 +22,6 @@ llvm::CallInst* create_operation(llvm::IRBuilderBase& b, Operation operation, ll
                                  uint32_t number, llvm::ArrayRef<llvm::Value*> arguments = {});
 std::optional<Operation> operation_called_by(const llvm::Value& value);
 
-inline uint32_t constant_argument(const llvm::CallInst& call, unsigned index) {
-  return llvm::cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue();
-}
-
 inline llvm::Value* glsl(llvm::IRBuilderBase& b, GLSLstd450 instruction,
                          llvm::ArrayRef<llvm::Value*> arguments) {
   return create_operation(b, Operation::Glsl, arguments[0]->getType(), instruction, arguments);

@@ -161,8 +161,7 @@ void read_values(const gpu::Thread& thread) {
       copy_struct(parameter);
     for (const auto& [load, offset] : reads_of(parameter).value_or(Reads())) {
       IRBuilder<> b(load);
-      load->replaceAllUsesWith(read(b, load->getType(), start + offset));
-      load->eraseFromParent();
+      replace(*load, read(b, load->getType(), start + offset));
     }
   }
 }
@@ -210,8 +209,7 @@ void place_parameters(const gpu::Thread& thread, uint32_t push_constant_bytes,
       word = read_word(b, place->second);
     else if (place != places.end())
       word = b.CreateLoad(b.getInt32Ty(), b.CreatePtrAdd(buffer, b.getInt64(place->second)));
-    call->replaceAllUsesWith(word);
-    call->eraseFromParent();
+    replace(*call, word);
   }
 }
 

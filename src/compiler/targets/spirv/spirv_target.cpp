@@ -69,8 +69,7 @@ void extend_by_hand(Function& function) {
     Value* word = b.CreateZExt(old->getOperand(0), b.getInt32Ty());
     Value* hidden = b.CreateXor(read_zero(b), is_signed ? 32 - bits : (1U << bits) - 1);
     word = is_signed ? b.CreateAShr(b.CreateShl(word, hidden), hidden) : b.CreateAnd(word, hidden);
-    old->replaceAllUsesWith(b.CreateIntCast(word, old->getType(), is_signed));
-    old->eraseFromParent();
+    replace(*old, b.CreateIntCast(word, old->getType(), is_signed));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/targets/visa/emit.h"
 
+#include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
 #include "compiler/targets/visa/messages.h"
 #include "formats/visa/launch.h"
@@ -218,7 +219,7 @@ private:
     if (operation_of(view) == Operation::Upper)
       offset = sizeof(uint32_t);
     else if (operation_of(view) == Operation::Part)
-      offset = constant_operand(view, 1) * messages_.row_bytes(whole);
+      offset = constant_argument(view, 1) * messages_.row_bytes(whole);
     values_.bind(view, values_.place_of(&whole).plus(offset));
   }
 
@@ -252,9 +253,7 @@ private:
   }
 
   void emit_operation(Operation operation, const CallInst& call) {
-    const auto constant = [&](unsigned index) {
-      return static_cast<uint32_t>(constant_operand(call, index));
-    };
+    const auto constant = [&](unsigned index) { return constant_argument(call, index); };
     switch (operation) {
     case Operation::Input: {
       const Place input{inputs_[constant(0)], constant(1)};

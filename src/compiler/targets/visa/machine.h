@@ -6,7 +6,6 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/diagnostics.h"
-#include "compiler/targets/common/replace.h"
 #include "formats/visa/kernel.h"
 
 namespace tenon::compiler::visa {
@@ -71,10 +70,5 @@ std::optional<Operation> operation_of(const llvm::Value& value);
 
 // Reports what is wrong with a whole kernel, at its first line.
 void refuse(const llvm::Function& kernel, const std::string& predicate, Diagnostics& diagnostics);
-
-inline int32_t constant_operand(const llvm::Instruction& call, unsigned index) {
-  return static_cast<int32_t>(
-      llvm::cast<llvm::ConstantInt>(call.getOperand(index))->getZExtValue());
-}
 
 } // namespace tenon::compiler::visa

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/origins.h"
+#include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/constant_data.h"
 #include "compiler/targets/common/integers.h"
 #include "compiler/targets/common/rewriter.h"
@@ -43,15 +44,6 @@ std::optional<code::Atomic> atomic_for(const AtomicRMWInst& update) {
     if (operation == update.getOperation())
       return atomic;
   return std::nullopt;
-}
-
-AtomicOrdering ordering_of(const Instruction& access) {
-  if (const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&access))
-    return exchange->getMergedOrdering();
-  if (const auto* update = dyn_cast<AtomicRMWInst>(&access))
-    return update->getOrdering();
-  const auto* load = dyn_cast<LoadInst>(&access);
-  return load != nullptr ? load->getOrdering() : cast<StoreInst>(access).getOrdering();
 }
 
 void fence(IRBuilderBase& b, uint32_t flags = local_fence | global_fence) {
@@ -293,7 +285,7 @@ private:
   }
 
   static bool is_wide_atomic(Instruction& access) {
-    return access.isAtomic() && access.getDataLayout().getTypeStoreSize(accessed_type(access)) > 4;
+    return access.isAtomic() && accessed_bytes(access) > 4;
   }
 
   static SmallVector<int32_t> choices_of(Value* surface) {
@@ -433,7 +425,7 @@ void lower_accesses(Function& function, Payload& payload, const Machine& machine
       continue;
     IRBuilder<> b(each);
     if (is_barrier && isa<ConstantInt>(each->getOperand(0)))
-      fence(b, constant_operand(*each, 0));
+      fence(b, constant_argument(*each, 0));
     else
       fence(b);
     if (is_barrier)

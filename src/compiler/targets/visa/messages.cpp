@@ -19,6 +19,10 @@ constexpr unsigned address_operand = 1;
 constexpr unsigned setting_operand = 2;
 constexpr unsigned first_data_operand = 3;
 
+int32_t surface_of(const CallInst& call) {
+  return static_cast<int32_t>(constant_argument(call, surface_operand));
+}
+
 ArrayRef<Use> data_of(const CallInst& call) {
   return {call.arg_begin() + first_data_operand, call.arg_end()};
 }
@@ -58,8 +62,8 @@ code::Surface MessageWriter::select_surface(int32_t surface) {
 void MessageWriter::transfer(const CallInst& call, code::Execution execution, const Type& element,
                              unsigned count, Place data) {
   const bool is_load = operation_of(call) == Operation::Load;
-  const int32_t surface = constant_operand(call, surface_operand);
-  const bool is_aligned = constant_operand(call, setting_operand) != 0;
+  const int32_t surface = surface_of(call);
+  const bool is_aligned = constant_argument(call, setting_operand) != 0;
   const unsigned bytes = element.getIntegerBitWidth() / 8;
   const Use& address = call.getOperandUse(address_operand);
   const code::Raw addresses =
@@ -88,7 +92,7 @@ uint32_t MessageWriter::row_bytes(const Value& load) const {
 }
 
 void MessageWriter::load(const CallInst& call) {
-  const unsigned count = constant_operand(call, first_data_operand);
+  const unsigned count = constant_argument(call, first_data_operand);
   const bool is_uniform = values_.is_uniform(&call);
   code::Execution execution = as_.execution(is_uniform);
   if (is_uniform && count > 1)
@@ -110,8 +114,8 @@ void MessageWriter::store(const CallInst& call) {
 }
 
 void MessageWriter::update(const CallInst& call) {
-  const int32_t surface = constant_operand(call, surface_operand);
-  const auto atomic = static_cast<code::Atomic>(constant_operand(call, setting_operand));
+  const int32_t surface = surface_of(call);
+  const auto atomic = static_cast<code::Atomic>(constant_argument(call, setting_operand));
   const code::Type type = exact_type(*call.getType(), atomic == code::Atomic::SignedMin ||
                                                           atomic == code::Atomic::SignedMax);
   const Place addresses = payload(call.getOperandUse(address_operand), as_.masked());

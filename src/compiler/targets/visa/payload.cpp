@@ -200,7 +200,7 @@ void Payload::lay_out(Diagnostics& diagnostics) {
   std::vector<SmallVector<CallInst*>> reads(launch_.inputs.size());
   for (CallInst* call : all_of_kind<CallInst>(function_))
     if (operation_of(*call) == Operation::Input)
-      reads[constant_operand(*call, 0)].push_back(call);
+      reads[constant_argument(*call, 0)].push_back(call);
 
   uint32_t end = code::register_bytes;
   const std::vector<abi::VisaInput> candidates = std::exchange(launch_.inputs, {});

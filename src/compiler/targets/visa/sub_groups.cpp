@@ -41,7 +41,7 @@ Value* lowered(CallInst& primitive, const Payload& payload, unsigned lanes) {
   };
   const auto combined = [&](Value* first, Value* end) {
     return combine_lanes(b, ballot(b.getTrue()), value,
-                         static_cast<Combiner>(constant_operand(primitive, 1)), first, end,
+                         static_cast<Combiner>(constant_argument(primitive, 1)), first, end,
                          value_in);
   };
   switch (*sub_group_primitive_called_by(primitive)) {
@@ -54,13 +54,13 @@ Value* lowered(CallInst& primitive, const Payload& payload, unsigned lanes) {
   case SubGroupPrimitive::Shuffle:
     return value_in(primitive.getArgOperand(1));
   case SubGroupPrimitive::Reduce: {
-    const unsigned cluster = constant_operand(primitive, 2);
+    const unsigned cluster = constant_argument(primitive, 2);
     Value* first = cluster < lanes ? b.CreateAnd(lane_id(b), ~(cluster - 1)) : b.getInt32(0);
     return combined(first, b.CreateAdd(first, b.getInt32(cluster)));
   }
   case SubGroupPrimitive::Scan:
     return combined(b.getInt32(0),
-                    b.CreateAdd(lane_id(b), b.getInt32(constant_operand(primitive, 2))));
+                    b.CreateAdd(lane_id(b), b.getInt32(constant_argument(primitive, 2))));
   case SubGroupPrimitive::Barrier: // A thread's own accesses are in order.
     break;
   }

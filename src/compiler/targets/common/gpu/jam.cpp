@@ -10,7 +10,6 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
-#include "compiler/targets/common/replace.h"
 
 namespace tenon::compiler::gpu {
 
@@ -44,7 +43,7 @@ SmallVector<CallInst*> calls_of(Function& function, StringRef marker) {
 }
 
 unsigned dimension_of(const CallInst& copy) {
-  return cast<ConstantInt>(copy.getArgOperand(0))->getZExtValue();
+  return constant_argument(copy, 0);
 }
 
 Spread::Seeds seeds_of(Function& function) {

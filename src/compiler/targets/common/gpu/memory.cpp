@@ -170,9 +170,8 @@ void protect_mixed_indices(Function& function) {
     for (GetElementPtrInst* address : addresses) {
       IRBuilder<> b(address);
       Value* offset = emitGEPOffset(&b, function.getDataLayout(), address);
-      address->replaceAllUsesWith(
-          b.CreatePtrAdd(address->getPointerOperand(), offset, "", address->getNoWrapFlags()));
-      address->eraseFromParent();
+      replace(*address,
+              b.CreatePtrAdd(address->getPointerOperand(), offset, "", address->getNoWrapFlags()));
     }
   }
 }

@@ -31,7 +31,7 @@ SmallVector<CallInst*> markers_of(Function& function) {
 }
 
 unsigned marker_number(const CallInst& marker) {
-  return cast<ConstantInt>(marker.getArgOperand(0))->getZExtValue();
+  return constant_argument(marker, 0);
 }
 
 // The call's result is below `limit`; 0 says nothing.
@@ -413,9 +413,7 @@ void Thread::place(const Mapping& mapping) {
 
   for (CallInst* call : markers_of(function_)) {
     const unsigned number = marker_number(*call);
-    call->replaceAllUsesWith(number < group_markers ? positions[number]
-                                                    : blocks[number - group_markers]);
-    call->eraseFromParent();
+    replace(*call, number < group_markers ? positions[number] : blocks[number - group_markers]);
   }
 
   BasicBlock* done = BasicBlock::Create(b.getContext(), "", &function_);

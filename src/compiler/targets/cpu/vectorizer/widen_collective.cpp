@@ -1,6 +1,7 @@
 // Operations across lanes: the sub-group primitives, and one atomic update for all lanes.
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
+#include "compiler/passes/ir.h"
 #include "compiler/passes/primitives.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
@@ -110,10 +111,6 @@ private:
   Constant* filler_;   // What changes no other value.
 };
 
-uint64_t constant_operand(const Instruction& call, unsigned index) {
-  return cast<ConstantInt>(call.getOperand(index))->getZExtValue();
-}
-
 LaneFold fold_for(LaneBuilder& b, const Instruction& call, const Mask& mask) {
   using Rmw = AtomicRMWInst;
   using Row = std::array<std::optional<Operation>, 9>; // By Combiner.
@@ -121,7 +118,7 @@ LaneFold fold_for(LaneBuilder& b, const Instruction& call, const Mask& mask) {
                          Rmw::UMax, Rmw::And,     Rmw::Or,  Rmw::Xor};
   constexpr Row reals{Rmw::FAdd, std::nullopt, Rmw::FMin, Rmw::FMax};
   const Row& row = call.getType()->isIntegerTy() ? integers : reals;
-  return {b, row[constant_operand(call, 1)], *call.getOperand(0), mask};
+  return {b, row[constant_argument(call, 1)], *call.getOperand(0), mask};
 }
 
 // `read` gives what one part holds at a place; this picks the part that `lane` lies in.
@@ -171,12 +168,12 @@ std::optional<WideValue> widen_sub_group(LaneBuilder& builder, const Instruction
   case SubGroupPrimitive::Shuffle:
     return shuffle(builder, source);
   case SubGroupPrimitive::Reduce:
-    if (const uint64_t cluster = constant_operand(source, 2); cluster != whole_sub_group)
+    if (const uint64_t cluster = constant_argument(source, 2); cluster != whole_sub_group)
       return WideValue{.parts = fold_for(builder, source, mask).reduce(cluster)};
     return WideValue{fold_for(builder, source, mask).total()};
   case SubGroupPrimitive::Scan:
     return WideValue{.parts =
-                         fold_for(builder, source, mask).scan(constant_operand(source, 2) != 0)};
+                         fold_for(builder, source, mask).scan(constant_argument(source, 2) != 0)};
   default:
     return WideValue(); // Lanes in lock-step need no barrier.
   }
