@@ -1,6 +1,7 @@
 #include "compiler/targets/common/math_calls.h"
 
 #include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/IR/MDBuilder.h>
 
 #include "compiler/builtins/signature.h"
 #include "compiler/passes/ir.h"
@@ -63,10 +64,16 @@ void replace_math_calls(Function& function, std::span<const Replacement> replace
                       replacement->generate);
 }
 
+Value* inexact_root(IRBuilder<>& b, Value* x, Value* /*y*/) {
+  CallInst* call = b.CreateIntrinsic(Intrinsic::sqrt, {x->getType()}, {x});
+  call->setMetadata(LLVMContext::MD_fpmath,
+                    MDBuilder(b.getContext()).createFPMath(approximation_error));
+  return call;
+}
+
 // base^x = 2^n * 2^(x * log2(base) - n), where the second exponent keeps the product's low bits.
 // With n held to the normal range, the last product gives denormals, zero and infinity.
-Value* accurate_exponential(IRBuilder<>& b, Value* x, double log2_base,
-                            function_ref<Value*(Value*)> exp2) {
+Value* exponential_in_parts(IRBuilder<>& b, Value* x, double log2_base, LaneCode exp2) {
   constexpr double rounder = 0x1.8p23 + 127; // The sum's low bits are then n, biased.
   const auto high = static_cast<float>(log2_base);
   Value* rounded = fused(b, x, real(b, high), real(b, rounder));
@@ -76,7 +83,7 @@ Value* accurate_exponential(IRBuilder<>& b, Value* x, double log2_base,
   rest = fused(b, x, real(b, log2_base - high), rest);
   Value* scale =
       b.CreateBitCast(b.CreateShl(b.CreateBitCast(rounded, b.getInt32Ty()), 23), b.getFloatTy());
-  return b.CreateFMul(exp2(rest), scale);
+  return b.CreateFMul(exp2(b, rest, nullptr), scale);
 }
 
 Value* product_with_reciprocal(IRBuilder<>& b, Value* x, Value* y) {

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/passes/ir.h"
+#include "compiler/passes/reach.h"
 #include "compiler/targets/common/accesses.h"
 
 namespace tenon::compiler {
@@ -30,6 +31,11 @@ uint64_t unrolled_size(const Loop& loop, const LoopInfo& loops, ScalarEvolution&
 }
 
 } // namespace
+
+std::vector<Function*> functions_of(Module& module, const abi::KernelAbi& kernel) {
+  Function* root = module.getFunction(kernel.name);
+  return root != nullptr ? ReachFinder().from({root}).functions : std::vector<Function*>();
+}
 
 Constant* fixed_bytes(const Argument& parameter, const abi::Variant& variant) {
   for (const abi::FixedArgument& fixed : variant.fixed_arguments)

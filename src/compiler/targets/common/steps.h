@@ -1,4 +1,4 @@
-// Steps that every target takes with a lowered kernel.
+// Steps that several targets take with a kernel.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
@@ -9,6 +9,9 @@
 #include "compiler/targets/common/optimizer.h"
 
 namespace tenon::compiler {
+
+// Before lower_kernel: the kernel, and all that it may call. Without that kernel there are none.
+std::vector<llvm::Function*> functions_of(llvm::Module& module, const abi::KernelAbi& kernel);
 
 // What the variant fixes a parameter of the kernel to, or null: as an array of bytes, and as a
 // value of the parameter's type, unless that is a pointer.

@@ -1,9 +1,6 @@
 #include "compiler/targets/ptx/math.h"
 
-#include <numbers>
-
 #include <llvm/IR/IntrinsicsNVPTX.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/KnownFPClass.h>
 
 #include "compiler/passes/ir.h"
@@ -16,82 +13,53 @@ using namespace PatternMatch;
 
 namespace {
 
-using When = Replacement::When;
+using enum Replacement::When;
 
 template <Intrinsic::ID id>
-Value* instruction(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
+Value* instruction(IRBuilder<>& b, Value* x, Value* /*y*/) {
   return b.CreateIntrinsic(b.getFloatTy(), id, {x});
 }
 
-Value* root(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  auto* call = cast<Instruction>(instruction<Intrinsic::sqrt>(b, x));
-  call->setMetadata(LLVMContext::MD_fpmath,
-                    MDBuilder(b.getContext()).createFPMath(approximation_error));
-  return call;
-}
+// The base is 2.
+constexpr LaneCode exponential = instruction<Intrinsic::nvvm_ex2_approx>;
+constexpr LaneCode flushing_exponential = instruction<Intrinsic::nvvm_ex2_approx_ftz>;
+constexpr LaneCode logarithm = instruction<Intrinsic::nvvm_lg2_approx_f>;
 
-constexpr double log2_e = std::numbers::log2e;
-constexpr double log2_10 = std::numbers::ln10 * std::numbers::log2e;
-
-template <const double& log2_base>
-Value* exact_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return accurate_exponential(b, x, log2_base, [&](Value* rest) {
-    return instruction<Intrinsic::nvvm_ex2_approx_ftz>(b, rest);
-  });
-}
-
-template <const double& log2_base, Intrinsic::ID id>
-Value* rough_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return instruction<id>(b, b.CreateFMul(x, real(b, log2_base)));
-}
-
-template <const double& log2_base>
-Value* rough_logarithm(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return b.CreateFMul(instruction<Intrinsic::nvvm_lg2_approx_f>(b, x), real(b, 1 / log2_base));
-}
+constexpr LaneCode sine = instruction<Intrinsic::nvvm_sin_approx_f>;
+constexpr LaneCode cosine = instruction<Intrinsic::nvvm_cos_approx_f>;
 
 Value* rough_quotient(IRBuilder<>& b, Value* x, Value* y) {
   return b.CreateIntrinsic(Intrinsic::nvvm_div_approx_f, {x, y});
 }
 
-Value* rough_tangent(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  Value* sine = instruction<Intrinsic::nvvm_sin_approx_f>(b, x);
-  return rough_quotient(b, sine, instruction<Intrinsic::nvvm_cos_approx_f>(b, x));
-}
-
-Value* rough_power(IRBuilder<>& b, Value* x, Value* y) {
-  return instruction<Intrinsic::nvvm_ex2_approx_ftz>(
-      b, b.CreateFMul(y, instruction<Intrinsic::nvvm_lg2_approx_f>(b, x)));
-}
-
 constexpr auto replacements = std::to_array<Replacement>({
-    {"exp", rough_exponential<log2_e, Intrinsic::nvvm_ex2_approx>, When::Relaxed},
-    {"log", rough_logarithm<log2_e>, When::Relaxed},
-    {"log2", instruction<Intrinsic::nvvm_lg2_approx_f>, When::Relaxed},
-    {"sin", instruction<Intrinsic::nvvm_sin_approx_f>, When::Relaxed},
-    {"cos", instruction<Intrinsic::nvvm_cos_approx_f>, When::Relaxed},
-    {"sqrt", root, When::Inexact},
-    {"half_sqrt", root},
+    {"exp", rough_exponential<log2_e, exponential>, Relaxed},
+    {"log", rough_logarithm<log2_e, logarithm>, Relaxed},
+    {"log2", logarithm, Relaxed},
+    {"sin", sine, Relaxed},
+    {"cos", cosine, Relaxed},
+    {"sqrt", inexact_root, Inexact},
+    {"half_sqrt", inexact_root},
     {"native_sqrt", instruction<Intrinsic::nvvm_sqrt_approx_ftz_f>},
     {"rsqrt half_rsqrt", instruction<Intrinsic::nvvm_rsqrt_approx_f>},
     {"native_rsqrt", instruction<Intrinsic::nvvm_rsqrt_approx_ftz_f>},
-    {"exp", exact_exponential<log2_e>},
-    {"exp10", exact_exponential<log2_10>},
-    {"exp2 half_exp2", instruction<Intrinsic::nvvm_ex2_approx>},
-    {"half_exp", rough_exponential<log2_e, Intrinsic::nvvm_ex2_approx>},
-    {"half_exp10", rough_exponential<log2_10, Intrinsic::nvvm_ex2_approx>},
-    {"native_exp", rough_exponential<log2_e, Intrinsic::nvvm_ex2_approx_ftz>},
-    {"native_exp10", rough_exponential<log2_10, Intrinsic::nvvm_ex2_approx_ftz>},
-    {"native_exp2", instruction<Intrinsic::nvvm_ex2_approx_ftz>},
-    {"native_log", rough_logarithm<log2_e>},
-    {"native_log10", rough_logarithm<log2_10>},
-    {"native_log2", instruction<Intrinsic::nvvm_lg2_approx_f>},
-    {"native_sin", instruction<Intrinsic::nvvm_sin_approx_f>},
-    {"native_cos", instruction<Intrinsic::nvvm_cos_approx_f>},
-    {"native_tan", rough_tangent},
+    {"exp", accurate_exponential<log2_e, flushing_exponential>},
+    {"exp10", accurate_exponential<log2_10, flushing_exponential>},
+    {"exp2 half_exp2", exponential},
+    {"half_exp", rough_exponential<log2_e, exponential>},
+    {"half_exp10", rough_exponential<log2_10, exponential>},
+    {"native_exp", rough_exponential<log2_e, flushing_exponential>},
+    {"native_exp10", rough_exponential<log2_10, flushing_exponential>},
+    {"native_exp2", flushing_exponential},
+    {"native_log", rough_logarithm<log2_e, logarithm>},
+    {"native_log10", rough_logarithm<log2_10, logarithm>},
+    {"native_log2", logarithm},
+    {"native_sin", sine},
+    {"native_cos", cosine},
+    {"native_tan", rough_tangent<sine, cosine, rough_quotient>},
     {"native_recip", instruction<Intrinsic::nvvm_rcp_approx_ftz_f>},
-    {"native_divide", rough_quotient, When::Always, 2},
-    {"native_powr", rough_power, When::Always, 2},
+    {"native_divide", rough_quotient, Always, 2},
+    {"native_powr", rough_power<flushing_exponential, logarithm>, Always, 2},
 });
 
 // What a value is at least, unless it is NaN.
@@ -126,10 +94,13 @@ constexpr auto without_denormals = std::to_array<std::pair<Intrinsic::ID, Intrin
     {Intrinsic::nvvm_lg2_approx_f, Intrinsic::nvvm_lg2_approx_ftz_f},
 });
 
+bool flushes_denormals(const Function& function) {
+  return function.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE();
+}
+
 // Then the instruction needs no scaling round it.
 bool ignores_denormals(Value* operand, const Function& function) {
-  return function.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE() ||
-         least_of(operand) == Least::Normal ||
+  return flushes_denormals(function) || least_of(operand) == Least::Normal ||
          computeKnownFPClass(operand, function.getDataLayout(), fcSubnormal)
              .isKnownNeverSubnormal();
 }
@@ -137,8 +108,7 @@ bool ignores_denormals(Value* operand, const Function& function) {
 Value* quotient(IRBuilder<>& b, Value* x, Value* y) {
   if (Value* product = product_with_reciprocal(b, x, y))
     return product;
-  const bool flushes = b.GetInsertBlock()->getParent()->getDenormalMode(APFloat::IEEEsingle()) !=
-                       DenormalMode::getIEEE();
+  const bool flushes = flushes_denormals(*b.GetInsertBlock()->getParent());
   return b.CreateIntrinsic(flushes ? Intrinsic::nvvm_div_full_ftz : Intrinsic::nvvm_div_full,
                            {x, y});
 }

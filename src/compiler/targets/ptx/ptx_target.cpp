@@ -6,7 +6,6 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/lower_kernel.h"
-#include "compiler/passes/reach.h"
 #include "compiler/targets/common/gpu/jam.h"
 #include "compiler/targets/common/gpu/mapping.h"
 #include "compiler/targets/common/gpu/memory.h"
@@ -61,11 +60,9 @@ public:
         optimizer_(machine.target()) {}
 
   void run(formats::GenerateReply& reply) {
-    if (Function* source = module_.getFunction(request_.kernel.name)) {
-      for (Function* function : ReachFinder().from({source}).functions) {
-        replace_math_calls(*function);
-        gather_before_collectives(*function);
-      }
+    for (Function* function : functions_of(module_, request_.kernel)) {
+      replace_math_calls(*function);
+      gather_before_collectives(*function);
     }
     Function* kernel = lower_kernel(module_, request_.kernel, request_.variant, {}, diagnostics_);
     if (kernel == nullptr)

@@ -1,9 +1,6 @@
 #include "compiler/targets/spirv/math.h"
 
-#include <numbers>
-
 #include <llvm/Analysis/InstructionSimplify.h>
-#include <llvm/IR/MDBuilder.h>
 
 #include "compiler/builtins/library.h"
 #include "compiler/passes/ir.h"
@@ -16,13 +13,14 @@ using namespace PatternMatch;
 
 namespace {
 
-constexpr double log2_e = std::numbers::log2e;
-constexpr double log2_10 = std::numbers::ln10 * std::numbers::log2e;
-
 template <GLSLstd450 which>
 Value* instruction(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
   return glsl(b, which, {x});
 }
+
+// The base is 2.
+constexpr LaneCode exponential = instruction<GLSLstd450Exp2>;
+constexpr LaneCode logarithm = instruction<GLSLstd450Log2>;
 
 // Within 2.5 ULP of a float, if the divisor's size is from 2^-126 to 2^126.
 Value* rough_quotient(IRBuilder<>& b, Value* x, Value* y) {
@@ -33,65 +31,39 @@ Value* rough_reciprocal(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
   return rough_quotient(b, ConstantFP::get(x->getType(), 1), x);
 }
 
-Value* root(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  CallInst* call = b.CreateIntrinsic(Intrinsic::sqrt, {x->getType()}, {x});
-  call->setMetadata(LLVMContext::MD_fpmath,
-                    MDBuilder(b.getContext()).createFPMath(approximation_error));
-  return call;
-}
-
-template <const double& log2_base>
-Value* exact_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return accurate_exponential(b, x, log2_base,
-                              [&](Value* rest) { return instruction<GLSLstd450Exp2>(b, rest); });
-}
-
-template <const double& log2_base>
-Value* rough_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return instruction<GLSLstd450Exp2>(b, b.CreateFMul(x, real(b, log2_base)));
-}
-
-Value* rough_log10(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return b.CreateFMul(instruction<GLSLstd450Log2>(b, x), real(b, 1 / log2_10));
-}
-
-Value* rough_power(IRBuilder<>& b, Value* x, Value* y) {
-  return instruction<GLSLstd450Exp2>(b, b.CreateFMul(y, instruction<GLSLstd450Log2>(b, x)));
-}
-
 using enum Replacement::When;
 
 // Vulkan's bounds for these are OpenCL's.
 constexpr auto replacements = std::to_array<Replacement>({
     {"exp", instruction<GLSLstd450Exp>, Relaxed},
-    {"exp2", instruction<GLSLstd450Exp2>, Relaxed},
+    {"exp2", exponential, Relaxed},
     {"log", instruction<GLSLstd450Log>, Relaxed},
-    {"log2", instruction<GLSLstd450Log2>, Relaxed},
+    {"log2", logarithm, Relaxed},
     {"sin", instruction<GLSLstd450Sin>, Relaxed},
     {"cos", instruction<GLSLstd450Cos>, Relaxed},
-    {"sqrt", root, Inexact},
+    {"sqrt", inexact_root, Inexact},
     {"half_sqrt native_sqrt", instruction<GLSLstd450Sqrt>},
     {"rsqrt half_rsqrt native_rsqrt", instruction<GLSLstd450InverseSqrt>},
     {"native_exp", instruction<GLSLstd450Exp>},
-    {"native_exp10", rough_exponential<log2_10>},
-    {"native_exp2", instruction<GLSLstd450Exp2>},
+    {"native_exp10", rough_exponential<log2_10, exponential>},
+    {"native_exp2", exponential},
     {"native_log", instruction<GLSLstd450Log>},
-    {"native_log10", rough_log10},
-    {"native_log2", instruction<GLSLstd450Log2>},
+    {"native_log10", rough_logarithm<log2_10, logarithm>},
+    {"native_log2", logarithm},
     {"native_sin", instruction<GLSLstd450Sin>},
     {"native_cos", instruction<GLSLstd450Cos>},
     {"native_tan", instruction<GLSLstd450Tan>},
     {"native_recip", rough_reciprocal},
     {"native_divide", rough_quotient, Always, 2},
-    {"native_powr", rough_power, Always, 2},
+    {"native_powr", rough_power<exponential, logarithm>, Always, 2},
 });
 
 constexpr auto accurate_replacements = std::to_array<Replacement>({
-    {"exp", exact_exponential<log2_e>},
-    {"exp10", exact_exponential<log2_10>},
-    {"exp2 half_exp2", instruction<GLSLstd450Exp2>},
-    {"half_exp", rough_exponential<log2_e>},
-    {"half_exp10", rough_exponential<log2_10>},
+    {"exp", accurate_exponential<log2_e, exponential>},
+    {"exp10", accurate_exponential<log2_10, exponential>},
+    {"exp2 half_exp2", exponential},
+    {"half_exp", rough_exponential<log2_e, exponential>},
+    {"half_exp10", rough_exponential<log2_10, exponential>},
 });
 
 // Builds divisions and roots of one type from estimates.

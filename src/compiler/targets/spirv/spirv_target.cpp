@@ -7,7 +7,6 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/lower_kernel.h"
-#include "compiler/passes/reach.h"
 #include "compiler/targets/common/aggregates.h"
 #include "compiler/targets/common/constant_data.h"
 #include "compiler/targets/common/generic_pointers.h"
@@ -115,9 +114,8 @@ private:
   void after(StringRef pass) { diagnostics_.after_pass(pass, module_); }
 
   Function* lower(const abi::KernelAbi& kernel) {
-    if (Function* source = module_.getFunction(kernel.name))
-      for (Function* function : ReachFinder().from({source}).functions)
-        replace_math_calls(*function, features_);
+    for (Function* function : functions_of(module_, kernel))
+      replace_math_calls(*function, features_);
     Function* lowered = lower_kernel(
         module_, kernel, request_.variant,
         {features_.has(feature::fused_fma), features_.has(feature::float64)}, diagnostics_);

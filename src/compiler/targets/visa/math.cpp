@@ -1,7 +1,5 @@
 #include "compiler/targets/visa/math.h"
 
-#include <numbers>
-
 #include <llvm/ADT/SmallVectorExtras.h>
 
 #include "compiler/passes/ir.h"
@@ -12,12 +10,10 @@ namespace tenon::compiler::visa {
 using namespace llvm;
 using namespace PatternMatch;
 using code::Opcode;
+using enum Replacement::When;
 
 namespace {
 
-constexpr double one = 1;
-constexpr double log2_e = std::numbers::log2e;
-constexpr double log2_10 = std::numbers::ln10 * std::numbers::log2e;
 constexpr unsigned fraction_bits = 23;
 
 template <Opcode opcode>
@@ -25,47 +21,28 @@ Value* native(IRBuilder<>& b, Value* x, Value* /*y*/ = nullptr) {
   return instruction(b, opcode, {x});
 }
 
-template <const double& log2_base>
-Value* rough_exponential(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return native<Opcode::Exp>(b, b.CreateFMul(x, real(b, log2_base)));
-}
-
-template <const double& log2_base>
-Value* rough_logarithm(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  return b.CreateFMul(native<Opcode::Log>(b, x), real(b, 1 / log2_base));
-}
-
 Value* rough_quotient(IRBuilder<>& b, Value* x, Value* y) {
   return b.CreateFMul(x, native<Opcode::Inv>(b, y));
-}
-
-Value* rough_tangent(IRBuilder<>& b, Value* x, Value* /*y*/) {
-  Value* sine = native<Opcode::Sin>(b, x);
-  return rough_quotient(b, sine, native<Opcode::Cos>(b, x));
-}
-
-Value* rough_power(IRBuilder<>& b, Value* x, Value* y) {
-  return native<Opcode::Exp>(b, b.CreateFMul(y, native<Opcode::Log>(b, x)));
 }
 
 // Intel's specification gives no bounds for exp, log, sin and cos, so they serve only where OpenCL
 // asks for none.
 constexpr auto replacements = std::to_array<Replacement>({
-    {"sqrt", native<Opcode::Sqrt>, Replacement::When::Inexact},
+    {"sqrt", native<Opcode::Sqrt>, Inexact},
     {"half_sqrt native_sqrt", native<Opcode::Sqrt>},
     {"rsqrt half_rsqrt native_rsqrt", native<Opcode::Rsqrt>},
-    {"native_exp", rough_exponential<log2_e>},
-    {"native_exp10", rough_exponential<log2_10>},
-    {"native_exp2", rough_exponential<one>},
-    {"native_log", rough_logarithm<log2_e>},
-    {"native_log10", rough_logarithm<log2_10>},
-    {"native_log2", rough_logarithm<one>},
+    {"native_exp", rough_exponential<log2_e, native<Opcode::Exp>>},
+    {"native_exp10", rough_exponential<log2_10, native<Opcode::Exp>>},
+    {"native_exp2", native<Opcode::Exp>},
+    {"native_log", rough_logarithm<log2_e, native<Opcode::Log>>},
+    {"native_log10", rough_logarithm<log2_10, native<Opcode::Log>>},
+    {"native_log2", native<Opcode::Log>},
     {"native_sin", native<Opcode::Sin>},
     {"native_cos", native<Opcode::Cos>},
-    {"native_tan", rough_tangent},
+    {"native_tan", rough_tangent<native<Opcode::Sin>, native<Opcode::Cos>, rough_quotient>},
     {"native_recip", native<Opcode::Inv>},
-    {"native_divide", rough_quotient, Replacement::When::Always, 2},
-    {"native_powr", rough_power, Replacement::When::Always, 2},
+    {"native_divide", rough_quotient, Always, 2},
+    {"native_powr", rough_power<native<Opcode::Exp>, native<Opcode::Log>>, Always, 2},
 });
 
 Value* magnitude(IRBuilder<>& b, Value* x) {

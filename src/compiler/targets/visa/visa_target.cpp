@@ -3,7 +3,6 @@
 
 #include "compiler/passes/ir.h"
 #include "compiler/passes/lower_kernel.h"
-#include "compiler/passes/reach.h"
 #include "compiler/targets/common/aggregates.h"
 #include "compiler/targets/common/atomics.h"
 #include "compiler/targets/common/generic_pointers.h"
@@ -71,9 +70,8 @@ public:
       : module_(module), kernel_(kernel), machine_(machine), diagnostics_(diagnostics) {}
 
   void run(formats::GenerateReply& reply, bool explains) {
-    if (Function* source = module_.getFunction(kernel_.name))
-      for (Function* function : ReachFinder().from({source}).functions)
-        replace_math_calls(*function);
+    for (Function* function : functions_of(module_, kernel_))
+      replace_math_calls(*function);
     function_ = lower_kernel(module_, kernel_, {}, {}, diagnostics_);
     if (function_ == nullptr)
       return;
