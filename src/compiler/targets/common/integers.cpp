@@ -335,6 +335,14 @@ Value* assemble_bits(IRBuilderBase& builder, ArrayRef<Value*> parts, Type* type)
   return result;
 }
 
+Value* slice_bits(IRBuilderBase& builder, ArrayRef<Value*> parts, uint64_t offset, Type* type) {
+  SmallVector<Value*, 4> lanes;
+  const unsigned bits = type->getScalarSizeInBits();
+  for (uint64_t done = 0; done < type->getPrimitiveSizeInBits(); done += bits)
+    lanes.push_back(extract_bits(builder, parts, offset + done, bits));
+  return assemble_bits(builder, lanes, type);
+}
+
 void expand_vector_bitcasts(Function& function, function_ref<bool(const BitCastInst&)> is_chosen) {
   for (BitCastInst* cast : all_of_kind<BitCastInst>(function)) {
     if ((!cast->getSrcTy()->isVectorTy() && !cast->getDestTy()->isVectorTy()) || !is_chosen(*cast))

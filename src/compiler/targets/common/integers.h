@@ -14,6 +14,9 @@ llvm::Value* extract_bits(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Val
                           uint64_t offset, unsigned bits);
 llvm::Value* assemble_bits(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> parts,
                            llvm::Type* type);
+// As assemble_bits, from bit `offset` on.
+llvm::Value* slice_bits(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> parts,
+                        uint64_t offset, llvm::Type* type);
 
 // Rewrites the chosen bitcasts from or to vectors as operations on their elements.
 void expand_vector_bitcasts(llvm::Function& function,

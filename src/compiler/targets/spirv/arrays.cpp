@@ -10,7 +10,6 @@
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/integers.h"
 #include "compiler/targets/common/steps.h"
-#include "compiler/targets/spirv/legalize.h"
 
 namespace tenon::compiler::spirv {
 

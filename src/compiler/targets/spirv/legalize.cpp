@@ -125,14 +125,6 @@ void legalize_atomics(Function& function, Features features) {
 
 } // namespace
 
-Value* slice_bits(IRBuilderBase& b, ArrayRef<Value*> parts, uint64_t offset, Type* type) {
-  SmallVector<Value*, 4> lanes;
-  const unsigned bits = type->getScalarSizeInBits();
-  for (uint64_t done = 0; done < type->getPrimitiveSizeInBits(); done += bits)
-    lanes.push_back(extract_bits(b, parts, offset + done, bits));
-  return assemble_bits(b, lanes, type);
-}
-
 void legalize(Function& function, Features features, Optimizer& optimizer) {
   legalize_atomics(function, features);
   optimizer.run(function, "lower-switch,scalarizer");

@@ -6,10 +6,6 @@
 
 namespace tenon::compiler::spirv {
 
-// As assemble_bits, from bit `offset` on.
-llvm::Value* slice_bits(llvm::IRBuilderBase& b, llvm::ArrayRef<llvm::Value*> parts, uint64_t offset,
-                        llvm::Type* type);
-
 // Afterwards arithmetic is scalar. Each load and store is aligned to its size, and moves an
 // integer, a float, a double, or up to 16 bytes as a vector of those of 32 or 64 bits. There must
 // be no aggregates and no generic accesses.
