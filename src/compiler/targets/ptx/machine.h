@@ -19,7 +19,7 @@ public:
   llvm::TargetMachine& target() const { return *target_; }
   unsigned architecture() const { return architecture_; } // 90 for sm_90.
 
-  // Gives a spir64 module this machine's layout and attributes, but not yet its address spaces.
+  // Gives a spir64 module this machine's triple and layout, but not yet its address spaces.
   void adopt(llvm::Module& module) const;
   Bytes emit(llvm::Module& module) const;
 

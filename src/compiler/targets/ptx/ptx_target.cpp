@@ -1,4 +1,4 @@
-// The GPU's pipeline, from a program's module to the PTX of one kernel.
+// NVIDIA's pipeline, from a program's module to the PTX of one kernel.
 #include "compiler/targets/ptx/ptx_target.h"
 
 #include <llvm/IR/DebugInfo.h>

@@ -77,8 +77,8 @@ public:
 private:
   struct Node {
     BasicBlock* block = nullptr;
-    Node* loop =
-        nullptr; // The header of the innermost loop that it is put in: itself, if it is one.
+    // The header of the innermost loop that it is put in: itself, if it is one.
+    Node* loop = nullptr;
     Node* outer = nullptr; // For a header, the same of its loop.
     bool has_one_way_in = false;
     bool takes_lock = false;     // For a header. Such a loop is only left at its end.

@@ -38,8 +38,7 @@ public:
 
   // A type (with 0 for `type`) or constant, declared once for each content.
   Id declare(spv::Op op, Id type, const Words& operands);
-  // One that is to be decorated: `variety` keeps it apart from
-  // others with the same content.
+  // One that is to be decorated: `variety` keeps it apart from others with the same content.
   Id declare(spv::Op op, Id type, const Words& operands, uint32_t variety,
              llvm::function_ref<void(Id)> if_new);
   Id specialization(uint32_t number, Id type, Word initial); // Declared once for each number.

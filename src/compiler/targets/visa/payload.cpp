@@ -34,7 +34,6 @@ Value* in_range(Value* read, uint64_t first, uint64_t end) {
 
 Payload::Payload(Function& function, const abi::KernelAbi& kernel, const Machine& machine)
     : function_(function), kernel_(kernel), machine_(machine) {
-
   launch_.required_group_size = kernel.required_group_size;
   for (const unsigned dimension : seq(3U))
     add({.kind = Kind::LocalId, .size = code::register_bytes, .index = dimension});

@@ -17,8 +17,8 @@ const llvm::SCEV* without_constant(const llvm::SCEV* sum, llvm::ScalarEvolution&
 // Accesses that lie a constant apart get one address, since instructions add a constant for free.
 void share_addresses(llvm::Function& function, Optimizer& optimizer);
 
-// Moves those that are sure to run up past branches, which the assembler will not do, so that
-// several are in flight at once.
+// Moves the invariant loads that are sure to run up past branches, which the assembler will not do,
+// so that several are in flight at once.
 void hoist_invariant_loads(llvm::Function& function, Optimizer& optimizer);
 
 // Gives each access the alignment that its address is known to have, so that neighbours can merge.
