@@ -2,6 +2,7 @@
 
 #include "formats/abi_tables.h"
 #include "formats/image_tables.h"
+#include "formats/refuse.h"
 #include "formats/wire_generated.h"
 
 namespace tenon::formats {
@@ -34,10 +35,6 @@ auto pack_files(Builder& builder, const std::vector<SourceFile>& files) {
 
 SourceFile unpack_file(const wire::SourceFile& table) {
   return {text(table.name()), text(table.text())};
-}
-
-std::string unpack_string(const flatbuffers::String& string) {
-  return string.str();
 }
 
 Offset<wire::SpirvModule> pack_spirv(Builder& builder, const SpirvModule& module) {
@@ -80,8 +77,7 @@ BuildRequest unpack_body(const wire::BuildRequest& table) {
           .options = text(table.options()),
           .working_folder = text(table.working_folder()),
           .goal = to_enum(table.goal(), BuildGoal::Executable, "goal"),
-          .features = {unpack_each(table.extensions(), unpack_string),
-                       unpack_each(table.c_features(), unpack_string), table.sub_group_size(),
+          .features = {texts(table.extensions()), texts(table.c_features()), table.sub_group_size(),
                        numbers(table.sub_group_sizes()), table.max_group_size(),
                        table.has_non_uniform_groups(), table.opencl_version()},
           .settings = unpack_settings(table.settings()),
@@ -204,7 +200,7 @@ GenerateReply unpack_body(const wire::GenerateReply& table) {
           .log = text(table.log()),
           .image = unpack(present(table.image(), "the image")),
           .footprint = unpack(present(table.footprint(), "the footprint")),
-          .cpu_features = unpack_each(table.cpu_features(), unpack_string),
+          .cpu_features = texts(table.cpu_features()),
           .gpu_code = bytes(table.gpu_code()),
           .gpu_footprint = unpack(present(table.gpu_footprint(), "the footprint")),
           .remarks = unpack_each(table.remarks(), unpack_remark)};
@@ -226,9 +222,8 @@ Bytes encode_message(const Variant& message) {
 const wire::Message& open_message(ByteView bytes) {
   const auto& message = verified_root<wire::Message>(bytes, "a message");
   if (const std::string theirs = text(message.version()); theirs != version)
-    throw FormatError(fmt::format(
-        "libtenon.so and tenon-compiler are from different versions of Tenon: {} and {}", version,
-        theirs));
+    refuse("libtenon.so and tenon-compiler are from different versions of Tenon: {} and {}",
+           version, theirs);
   return message;
 }
 
