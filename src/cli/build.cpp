@@ -100,6 +100,20 @@ std::shared_ptr<const runtime::Module> build_files(runtime::Device& device,
   return build(request);
 }
 
+formats::BuildReply describe_source(const std::string& path, Bytes contents,
+                                    const std::string& options) {
+  formats::BuildRequest request =
+      runtime::build_request(find_device(), formats::BuildGoal::Executable, options);
+  add_input(request, path, std::move(contents));
+  return runtime::ask_compiler(request);
+}
+
+void report_build(const std::string& path, const formats::BuildReply& reply) {
+  print_log(reply.log);
+  if (reply.outcome != formats::Outcome::Success)
+    fail("{} does not build", path);
+}
+
 void print_log(const std::string& log) {
   if (!log.empty())
     fmt::print(stderr, "{}{}", log, log.ends_with('\n') ? "" : "\n");

@@ -40,6 +40,13 @@ std::shared_ptr<const runtime::Module> build_files(runtime::Device& device,
                                                    const std::vector<std::string>& paths,
                                                    const std::string& options);
 
+// Runs the front end alone, on source or SPIR-V, with the first device's features.
+formats::BuildReply describe_source(const std::string& path, Bytes contents,
+                                    const std::string& options);
+
+// Shows the build's log on stderr, and throws a Failure if the build failed.
+void report_build(const std::string& path, const formats::BuildReply& reply);
+
 // What the compiler had to say, on stderr.
 void print_log(const std::string& log);
 

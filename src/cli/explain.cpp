@@ -5,8 +5,7 @@
 #include <map>
 
 #include "cli/files.h"
-#include "cli/inputs.h"
-#include "cli/table.h"
+#include "cli/text.h"
 
 namespace tenon::cli {
 namespace {
@@ -16,8 +15,7 @@ std::string source_line(const formats::Remark& remark) {
   static std::map<std::string, std::vector<std::string>> files;
   const auto [file, is_new] = files.try_emplace(remark.file);
   if (std::error_code ignored; is_new && std::filesystem::is_regular_file(remark.file, ignored)) {
-    const Bytes contents = read_file(remark.file);
-    const std::string text(contents.begin(), contents.end());
+    const std::string text(as_text(read_file(remark.file)));
     constexpr std::string_view order_mark = "\xEF\xBB\xBF";
     file->second = split(text.substr(text.starts_with(order_mark) ? order_mark.size() : 0), '\n');
   }

@@ -8,6 +8,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "cli/data/array.h"
 #include "cli/failure.h"
 #include "cli/reports.h"
 
@@ -19,15 +20,15 @@ using abi::Scalar;
 using abi::TypeKind;
 
 // A member as a host sees it: an array, of any number of dimensions, of scalars or records.
-struct Shape {
+struct HostShape {
   const Layout* base;
   std::vector<uint64_t> extents;
   uint64_t base_size = 0;
   uint64_t size = 0; // Less than the layout's for a lone 3-vector, whose rest becomes padding.
 };
 
-Shape shape_of(const Layout& layout) {
-  Shape shape{&layout};
+HostShape shape_of(const Layout& layout) {
+  HostShape shape{&layout};
   uint64_t stride = 0;
   for (; shape.base->element; shape.base = shape.base->element.get()) {
     shape.extents.push_back(shape.base->type->count);
@@ -46,12 +47,6 @@ Shape shape_of(const Layout& layout) {
     fail("`{}` cannot be declared as an array: only some of its elements are followed by padding",
          spelling(*layout.type));
   return shape;
-}
-
-// As NumPy has it: 'b', 'i', 'u' or 'f'.
-char class_of(Scalar scalar) {
-  constexpr std::string_view classes = "biuiuiuiufffu"; // In the order of Scalar.
-  return classes.at(static_cast<size_t>(scalar));
 }
 
 // Calls `visit` with each named member and its offset, those of anonymous members included.
@@ -161,8 +156,8 @@ class CDeclarer final : public Declarer {
     return record.type->kind == TypeKind::Union ? "union" : "struct";
   }
 
-  static std::string scalar_name(const Shape& shape) {
-    const char kind = class_of(shape.base->type->scalar);
+  static std::string scalar_name(const HostShape& shape) {
+    const char kind = scalar_dtype(shape.base->type->scalar).kind;
     if (kind == 'f' && shape.base_size != 2)
       return shape.base_size == 4 ? "float" : "double";
     return fmt::format("{}int{}_t", kind == 'i' ? "" : "u", shape.base_size * 8);
@@ -216,7 +211,7 @@ class CDeclarer final : public Declarer {
     for (size_t index = 0; index < record.fields.size(); ++index) {
       const Layout& layout = *record.fields[index].layout;
       const std::string& name = record.type->fields[index].name;
-      const Shape shape = shape_of(layout);
+      const HostShape shape = shape_of(layout);
       pad_to(record.fields[index].offset);
       filled = std::max(filled, record.fields[index].offset + shape.size);
       if (name.empty()) {
@@ -271,11 +266,12 @@ class NumpyDeclarer final : public Declarer {
     std::vector<std::string> formats;
     std::vector<uint64_t> offsets;
     for_each_member(record, 0, [&](const std::string& name, uint64_t offset, const Layout& layout) {
-      const Shape shape = shape_of(layout);
+      const HostShape shape = shape_of(layout);
       const std::string base =
           shape.base->type->is_record()
               ? name_for(*shape.base, owner + "_" + name)
-              : fmt::format("\"<{}{}\"", class_of(shape.base->type->scalar), shape.base_size);
+              : fmt::format("\"<{}{}\"", scalar_dtype(shape.base->type->scalar).kind,
+                            shape.base_size);
       names.push_back(fmt::format("{:?}", distinct.of(name)));
       formats.push_back(shape.extents.empty()
                             ? base

@@ -1,15 +1,13 @@
 #include "cli/hosted_program.h"
 
-#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
-#include <spawn.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include "cli/child_process.h"
 #include "cli/failure.h"
 #include "cli/files.h"
 
@@ -27,15 +25,8 @@ void pass_on(int signal, siginfo_t* info, void*) {
     kill(child, signal);
 }
 
-int spawn_and_wait(std::vector<std::string>& words) {
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  std::signal(SIGCHLD, SIG_DFL);
-  pid_t pid = 0;
-  if (const int error =
-          posix_spawnp(&pid, arguments[0], nullptr, nullptr, arguments.data(), environ))
-    fail("cannot run {}: {}", words[0], std::strerror(error));
-  child = pid;
+int spawn_and_wait(const std::vector<std::string>& words) {
+  child = start_child(words);
 
   // Outlive the program, to report on it.
   struct sigaction action{};
@@ -43,8 +34,7 @@ int spawn_and_wait(std::vector<std::string>& words) {
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP})
     sigaction(signal, &action, nullptr);
-  int status = 0;
-  waitpid(pid, &status, 0);
+  const int status = wait_for(child);
   child = 0;
   if (!WIFSIGNALED(status))
     return WEXITSTATUS(status);

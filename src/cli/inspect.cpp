@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/files.h"
-#include "cli/inputs.h"
 #include "cli/reports.h"
 #include "cli/shader.h"
 #include "cli/visa.h"

@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/files.h"
-#include "cli/inputs.h"
 #include "cli/reports.h"
+#include "cli/text.h"
 
 namespace tenon::cli {
 namespace {
@@ -19,10 +19,7 @@ struct NamedType {
 class Source {
 public:
   Source(std::string path, std::string options)
-      : path_(std::move(path)), options_(std::move(options)) {
-    const Bytes contents = read_file(path_);
-    text_.assign(contents.begin(), contents.end());
-  }
+      : path_(std::move(path)), options_(std::move(options)), text_(as_text(read_file(path_))) {}
 
   // The structs and unions that the kernels take, by value or by pointer.
   std::vector<NamedType> argument_types() const {

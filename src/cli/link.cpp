@@ -1,11 +1,11 @@
-#include <charconv>
 #include <filesystem>
 #include <set>
 
 #include "cli/commands.h"
+#include "cli/data/numbers.h"
 #include "cli/failure.h"
 #include "cli/files.h"
-#include "cli/inputs.h"
+#include "cli/text.h"
 #include "formats/edgetpu/request.h"
 
 namespace tenon::cli {
@@ -13,15 +13,10 @@ namespace {
 
 using edgetpu::Memory;
 
-uint64_t parse_address(std::string_view text) {
-  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
-  const std::string_view digits = text.substr(is_hex ? 2 : 0);
-  uint64_t address = 0;
-  const auto [end, error] =
-      std::from_chars(digits.begin(), digits.end(), address, is_hex ? 16 : 10);
-  if (error != std::errc() || end != digits.end())
-    fail("'{}' is not a 64-bit address, in decimal or in hex after 0x", text);
-  return address;
+uint64_t parse_address(std::string_view text) try {
+  return parse_unsigned(text);
+} catch (const Failure&) {
+  fail("'{}' is not a 64-bit address, in decimal or in hex after 0x", text);
 }
 
 // Each binding is NAME=ADDR[,ADDR...], and the name may hold any character.

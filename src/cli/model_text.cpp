@@ -1,5 +1,6 @@
 #include "cli/reports.h"
 #include "cli/table.h"
+#include "cli/text.h"
 
 namespace tenon::cli {
 namespace {

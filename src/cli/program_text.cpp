@@ -4,6 +4,7 @@
 #include "abi/printf_format.h"
 #include "cli/reports.h"
 #include "cli/table.h"
+#include "cli/text.h"
 
 namespace tenon::cli {
 namespace {

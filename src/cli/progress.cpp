@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/table.h"
+#include "cli/text.h"
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 #include "runtime/process.h"

@@ -1,4 +1,4 @@
-// All of the JSON is in one file, because its library is slow to compile.
+// The JSON of reports.h, in one file because its library is slow to compile.
 #include <nlohmann/json.hpp>
 
 #include "abi/bindings.h"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "cli/inputs.h"
+#include "cli/text.h"
 #include "runtime/image_format.h"
 #include "runtime/process.h"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/compile.h"
+#include "cli/compile_target.h"
 
 namespace tenon::cli {
 

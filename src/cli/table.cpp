@@ -24,9 +24,4 @@ void Table::print(int indent, std::FILE* stream) const {
   }
 }
 
-std::string printable(std::string_view text) {
-  std::string escaped = fmt::format("{:?}", text);
-  return escaped.size() == text.size() + 2 ? std::string(text) : escaped;
-}
-
 } // namespace tenon::cli

@@ -33,7 +33,4 @@ private:
   std::vector<std::vector<std::string>> rows_;
 };
 
-// Text from a file, in quotes and escaped if it holds anything that a terminal would act on.
-std::string printable(std::string_view text);
-
 } // namespace tenon::cli

@@ -11,6 +11,7 @@
 
 #include "cli/failure.h"
 #include "cli/table.h"
+#include "cli/text.h"
 
 namespace tenon::cli {
 namespace {

@@ -3,9 +3,12 @@
 
 #include <string>
 
+#include "cli/compile_target.h"
 #include "formats/visa/kernel.h"
 
 namespace tenon::cli {
+
+CompileTarget visa_target();
 
 // Binary or text, by its contents or else its extension.
 bool is_visa(const std::string& path, ByteView file);

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "cli/compile.h"
 #include "cli/failure.h"
 #include "cli/files.h"
 #include "cli/visa.h"

@@ -1,14 +1,12 @@
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/child_process.h"
 #include "cli/failure.h"
 #include "cli/files.h"
 #include "cli/visa.h"
@@ -22,59 +20,33 @@ namespace fs = std::filesystem;
 
 constexpr const char* finaliser = "GenX_IR";
 
-// The finaliser writes many files, into its working folder.
-class WorkFolder {
-public:
-  WorkFolder() {
-    if (mkdtemp(path_.data()) == nullptr)
-      fail("cannot create {}: {}", path_, std::strerror(errno));
+// Returns the wait status. It writes many files into its working folder, and what it prints goes to
+// the file "log" there.
+int run_finaliser(const std::vector<std::string>& words, const fs::path& folder) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
+      &actions, posix_spawn_file_actions_destroy);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  try {
+    return wait_for(start_child(words, &actions));
+  } catch (const Failure& failure) {
+    fail("{}; Debian has it in libigc-tools", failure.what());
   }
-  WorkFolder(const WorkFolder&) = delete;
-  WorkFolder& operator=(const WorkFolder&) = delete;
-  ~WorkFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  const std::string& path() const { return path_; }
-  std::string file(const char* name) const { return fs::path(path_) / name; }
-
-  // Returns the wait status. What the program prints goes to the file "log".
-  int run(std::vector<std::string> words) const {
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addchdir_np(&actions, path_.c_str());
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    std::signal(SIGCHLD, SIG_DFL);
-    pid_t child = 0;
-    const int error =
-        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0)
-      fail("cannot run {}, which Debian has in libigc-tools: {}", words[0], std::strerror(error));
-    int status = 0;
-    waitpid(child, &status, 0);
-    return status;
-  }
-
-private:
-  std::string path_ = fs::absolute(fs::temp_directory_path() / "tenon-visa-XXXXXX");
-};
+}
 
 std::string read_text(const std::string& path) {
-  const Bytes bytes = read_file(path);
-  return {bytes.begin(), bytes.end()};
+  return std::string(as_text(read_file(path)));
 }
 
 // All but the line on which it repeats its command.
-std::string messages_in(const WorkFolder& folder) {
-  std::string messages = read_text(folder.file("log"));
+std::string messages_in(const fs::path& folder) {
+  std::string messages = read_text(folder / "log");
   if (const size_t echo = messages.find(finaliser); echo != std::string::npos)
     messages.erase(echo, messages.find('\n', echo) - echo + 1);
-  for (const fs::path& file : fs::directory_iterator(folder.path()))
+  for (const fs::path& file : fs::directory_iterator(folder))
     if (file.string().ends_with(".errors.txt"))
       messages += read_text(file);
   return messages;
@@ -105,15 +77,16 @@ visa::FinishedKernel finalise(const visa::Program& whole, const visa::Kernel& ke
       std::erase_if(routine.attributes,
                     [](const visa::Attribute& each) { return each.name == "OutputAsmPath"; });
 
-  const WorkFolder folder;
-  write_file(folder.file("in.isa"), visa::write_binary(program));
+  const ScratchFolder scratch;
+  const fs::path& folder = scratch.path();
+  write_file(folder / "in.isa", visa::write_binary(program));
   std::vector<std::string> words = {finaliser, "in.isa",  "-platform",  platform.finaliser_name,
                                     "-binary", "-output", "-asmOutput", "out"};
   // Two binding-table indices may be one buffer, which the finaliser assumes they never are.
   words.emplace_back("-nodpsendreorder");
   if (platform.fuses_threads)
     words.insert(words.end(), {"-noMaskWA", "-noScalarJmp"});
-  const int status = folder.run(std::move(words));
+  const int status = run_finaliser(words, folder);
   const std::string messages = messages_in(folder);
   const bool only_spills = is_spill_notice(messages);
   fmt::print(stderr, "{}", only_spills ? "" : messages);
@@ -121,7 +94,7 @@ visa::FinishedKernel finalise(const visa::Program& whole, const visa::Kernel& ke
     fail("{} was ended by a signal: {}", finaliser, strsignal(WTERMSIG(status)));
   if (WEXITSTATUS(status) != 0 && !only_spills)
     fail("{} refused it for {}", finaliser, platform.architecture);
-  return {read_file(folder.file("out.dat")), spill_bytes_in(read_text(folder.file("out.asm")))};
+  return {read_file(folder / "out.dat"), spill_bytes_in(read_text(folder / "out.asm"))};
 }
 
 } // namespace

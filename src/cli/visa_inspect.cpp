@@ -4,6 +4,7 @@
 
 #include "cli/failure.h"
 #include "cli/table.h"
+#include "cli/text.h"
 #include "cli/visa.h"
 #include "formats/visa/format.h"
 #include "formats/visa/launch.h"

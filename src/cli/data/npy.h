@@ -34,7 +34,7 @@ struct DtypeField {
   Shape shape;
 };
 
-// "float32", "a record".
+// "float32", "records".
 std::string dtype_name(const Dtype& dtype);
 
 struct NpyArray {

@@ -72,6 +72,12 @@ void parse_number(std::string_view text, Scalar scalar, uint8_t* result) {
   });
 }
 
+uint64_t parse_unsigned(std::string_view text) {
+  uint64_t value = 0;
+  parse_number(text, Scalar::U64, reinterpret_cast<uint8_t*>(&value));
+  return value;
+}
+
 double number_at(const uint8_t* bytes, Scalar scalar) {
   return with_type(scalar, [&](auto value) {
     std::memcpy(&value, bytes, sizeof value);

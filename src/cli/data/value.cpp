@@ -58,9 +58,7 @@ Member find_member(Member member, std::string_view path) {
     if (step.starts_with('.') && step.size() > 1) {
       next = find_field(member, step.substr(1));
     } else if (step.starts_with('[') && step.ends_with(']') && !member.has_fields()) {
-      uint64_t index = 0;
-      parse_number(step.substr(1, step.size() - 2), abi::Scalar::U64,
-                   reinterpret_cast<uint8_t*>(&index));
+      const uint64_t index = parse_unsigned(step.substr(1, step.size() - 2));
       next = index < member.part_count() ? std::optional(member.part(index)) : std::nullopt;
     }
     if (!next)
@@ -102,7 +100,7 @@ std::optional<Member> first_unset(const Member& member, const std::vector<bool>&
   return first;
 }
 
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
   constexpr std::string_view decoration = " \t()[]{}";
   std::vector<std::string_view> words;
   for (size_t start = 0; start <= text.size();) {
@@ -129,7 +127,7 @@ void Value::set(std::string_view path, std::string_view text) {
     return mark(member);
   }
   const std::vector<Member> scalars = scalars_of(member);
-  std::vector<std::string_view> words = split(text, ",");
+  std::vector<std::string_view> words = words_of(text, ",");
   if (words.size() == 1 && member.type().kind == TypeKind::Vector)
     words.resize(scalars.size(), words[0]);
   if (words.size() != scalars.size())
@@ -153,7 +151,7 @@ const Bytes& Value::bytes() const {
 }
 
 Array parse_array(std::string_view text, const abi::LayoutRef& element) {
-  const size_t numbers = split(text, ",").size();
+  const size_t numbers = words_of(text, ",").size();
   const size_t each = scalars_of({element}).size();
   if (each == 0 || numbers % each != 0)
     fail("each {} takes {} numbers, and there are {}", abi::spelling(*element->type), each,
@@ -165,8 +163,8 @@ Array parse_array(std::string_view text, const abi::LayoutRef& element) {
 
 std::vector<uint64_t> parse_sizes(std::string_view text) {
   std::vector<uint64_t> sizes;
-  for (const std::string_view word : split(text, ",x"))
-    parse_number(word, abi::Scalar::U64, reinterpret_cast<uint8_t*>(&sizes.emplace_back()));
+  for (const std::string_view word : words_of(text, ",x"))
+    sizes.push_back(parse_unsigned(word));
   if (sizes.size() > 3)
     fail("there are at most 3 dimensions, not {}", sizes.size());
   return sizes;

@@ -43,13 +43,14 @@ struct CompileTarget {
   std::vector<std::string> input_extensions; // Nor does an input with one of these.
 };
 
-CompileTarget visa_target();
-
 // Makes a request one for the target.
 using Aim = std::function<void(formats::GenerateRequest&)>;
 
 // The contents of the job's files.
 std::vector<Bytes> read_inputs(const CompileJob& job);
+
+// Describes the code that each kernel gets for a large launch on separate buffers.
+void explain(const CompileJob& job, const runtime::Module& module, const Aim& aim);
 
 // Builds the inputs with a target's features, and explains the code if the job asks for that.
 std::shared_ptr<const runtime::Module> build_for_target(const CompileJob& job,

@@ -1,0 +1,31 @@
+#include "cli/child_process.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/failure.h"
+
+namespace tenon::cli {
+
+pid_t start_child(std::vector<std::string> words, const posix_spawn_file_actions_t* actions) {
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  std::signal(SIGCHLD, SIG_DFL); // If our parent ignored it, the child's status would be lost.
+  pid_t child = 0;
+  if (const int error =
+          posix_spawnp(&child, arguments[0], actions, nullptr, arguments.data(), environ))
+    fail("cannot run {}: {}", words[0], std::strerror(error));
+  return child;
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+} // namespace tenon::cli
