@@ -219,8 +219,10 @@ class CDeclarer final : public Declarer {
                             members_of(layout, owner, indent + "  ", names));
         continue;
       }
+      // By its tag, since in C++ a member of the same name would hide the typedef.
       const std::string base = shape.base->type->is_record()
-                                   ? name_for(*shape.base, owner + "_" + name)
+                                   ? fmt::format("{} {}", keyword_of(*shape.base),
+                                                 name_for(*shape.base, owner + "_" + name))
                                    : scalar_name(shape);
       const std::string extents =
           shape.extents.empty() ? "" : fmt::format("[{}]", fmt::join(shape.extents, "]["));

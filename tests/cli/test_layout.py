@@ -99,3 +99,12 @@ def test_an_emitted_header_avoids_keywords(tenon, tmp_path, compiler):
     uses = "TENON_ASSERT(offsetof(template_, class__) == 4 && offsetof(template_, this_) == 8);"
     command = [compiler, "-fsyntax-only", "-x", "c++" if "++" in compiler else "c", "-"]
     subprocess.run(command, input=header + uses, text=True, check=True)
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_an_emitted_header_allows_a_member_named_after_its_type(tenon, tmp_path, language):
+    (tmp_path / "k.cl").write_text("struct v { float x, y; }; struct ray { struct v v, along; };")
+    header = tenon("layout", "k.cl", "--type", "ray", "--emit", "c").stdout
+    uses = "TENON_ASSERT(offsetof(ray, v.y) == 4 && offsetof(ray, along.y) == 12);"
+    command = ["clang-22", "-fsyntax-only", "-x", language, "-"]
+    subprocess.run(command, input=header + uses, text=True, check=True)
