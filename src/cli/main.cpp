@@ -1,10 +1,11 @@
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <exception>
 #include <string_view>
 
-#include <fmt/format.h>
-
 #include "cli/commands.h"
+#include "cli/failure.h"
 #include "cli/progress.h"
 
 namespace tenon::cli {
@@ -34,6 +35,14 @@ int dispatch(std::string_view name, std::vector<std::string> words) {
   return usage_status;
 }
 
+// A header or a report that was redirected to a full disk must not pass for a whole one.
+void finish_output() {
+  if (std::fflush(stdout) != 0)
+    fail("cannot write the output: {}", std::strerror(errno));
+  if (std::ferror(stdout) != 0)
+    fail("cannot write all of the output");
+}
+
 } // namespace
 } // namespace tenon::cli
 
@@ -44,7 +53,9 @@ int main(int argc, char** argv) {
     return usage_status;
   }
   try {
-    return dispatch(argv[1], {argv + 2, argv + argc});
+    const int status = dispatch(argv[1], {argv + 2, argv + argc});
+    finish_output();
+    return status;
   } catch (const Exit& exit) {
     return exit.status;
   } catch (const std::exception& error) {

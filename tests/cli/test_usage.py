@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 
 def test_version(tenon):
@@ -20,3 +21,11 @@ def test_unknown_command_lists_the_others(tenon):
 
 def test_unknown_option_is_a_usage_error(tenon):
     assert "--frobnicate" in tenon("version", "--frobnicate", status=2).stderr
+
+
+def test_output_that_cannot_be_written_is_a_failure(build_folder):
+    with open("/dev/full", "w") as full:
+        command = [build_folder / "tenon", "completion", "bash"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1
+    assert "cannot write the output" in result.stderr
