@@ -43,8 +43,10 @@ install(FILES ${built}/tenon.bash DESTINATION share/bash-completion/completions 
         COMPONENT command)
 install(FILES ${built}/_tenon DESTINATION share/zsh/vendor-completions COMPONENT command)
 install(FILES ${built}/tenon.fish DESTINATION share/fish/vendor_completions.d COMPONENT command)
-install(DIRECTORY ../docs/ ../examples DESTINATION share/doc/tenon COMPONENT command
-        PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+# In the repository's layout, so that the manual has its index and the links between them hold.
+install(FILES ../README.md ../CONTRIBUTING.md DESTINATION share/doc/tenon COMPONENT command)
+install(DIRECTORY ../docs ../examples DESTINATION share/doc/tenon COMPONENT command
+        PATTERN __pycache__ EXCLUDE)
 
 add_subdirectory(sdk)
 

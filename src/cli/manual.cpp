@@ -25,7 +25,7 @@ holds the tools for people.
 constexpr std::string_view tail = R"(.SH ENVIRONMENT
 These apply to every program that runs on Tenon.
 The manual's
-.I driver.md
+.I docs/driver.md
 lists the rest.
 .TP
 .B TENON_DEVICES
@@ -59,8 +59,8 @@ tenon profile \-\- python3 solver.py
 .fi
 .SH SEE ALSO
 .BR clinfo (1),
-and the manual in
-.IR share/doc/tenon .
+and the manual, which starts at
+.IR share/doc/tenon/README.md .
 )";
 
 std::string roff(std::string_view text) {

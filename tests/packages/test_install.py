@@ -41,6 +41,13 @@ def test_a_system_prefix_registers_in_etc(build_folder, tmp_path, system):
     assert icd.read_text() == f"{system}/lib/tenon/libtenon.so\n"
 
 
+def test_the_installed_readme_leads_to_every_page(prefix, repository):
+    folder = prefix / "share/doc/tenon"
+    pages = set(re.findall(r"\]\((docs/[\w-]+\.md)", (folder / "README.md").read_text()))
+    assert pages == {f"docs/{page.name}" for page in repository.glob("docs/*.md")}
+    assert all((folder / page).is_file() for page in pages)
+
+
 def test_notices_hold_each_embedded_librarys_licence(prefix, repository):
     notices = (prefix / "share/doc/tenon/NOTICES").read_text()
     listed = (repository / "packaging/build-packages.txt").read_text()
