@@ -12,7 +12,6 @@
 #include "cli/shader.h"
 #include "cli/visa.h"
 #include "devices/cuda/features.h"
-#include "devices/cuda/ptx_text.h"
 #include "runtime/program.h"
 
 namespace tenon::cli {
@@ -28,6 +27,20 @@ void compile_for_cpu(const CompileJob& job) {
     write_file(job.output, runtime::export_binary(find_device(), module));
 }
 
+// One module of the kernels' own. No two have a symbol in common, and their headers differ at most
+// in the version's digits.
+std::string join_ptx(std::span<const Bytes> kernels) {
+  std::string_view newest_header;
+  std::string bodies;
+  for (const Bytes& kernel : kernels) {
+    const std::string_view text = as_text(kernel);
+    const size_t end = text.find('\n', text.find(".address_size"));
+    newest_header = std::max(newest_header, text.substr(0, end));
+    bodies += text.substr(end);
+  }
+  return std::string(newest_header) + bodies;
+}
+
 void compile_to_ptx(const CompileJob& job) {
   const Aim aim = [&](formats::GenerateRequest& request) {
     request.target = formats::PtxTarget{job.value("--arch", "sm_70")};
@@ -36,7 +49,7 @@ void compile_to_ptx(const CompileJob& job) {
       build_for_target(job, read_inputs(job), devices::cuda::language_features(), aim);
   if (job.output.empty())
     return;
-  write_file(job.output, bytes_of(devices::cuda::join_ptx(generate_each_kernel(*module, aim))));
+  write_file(job.output, bytes_of(join_ptx(generate_each_kernel(*module, aim))));
 }
 
 // The first is the default.
