@@ -16,7 +16,6 @@ namespace tenon::cli {
 namespace {
 
 using abi::Layout;
-using abi::Scalar;
 using abi::TypeKind;
 
 // A member as a host sees it: an array, of any number of dimensions, of scalars or records.
