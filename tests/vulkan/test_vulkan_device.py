@@ -133,5 +133,6 @@ def test_a_sample_of_the_device_tests(run):
         "tests/compiler/test_printf.py",
         "tests/compiler/test_language.py",
         "tests/api/test_reports.py",
+        "tests/vectorizer/test_results.py::test_branch_with_both_edges_into_an_irreducible_cycle",
     ]
     run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *sample)

@@ -92,3 +92,28 @@ kernel void untaken_branch(global uint* out, global const uint* in, uint n) {
     out[get_global_id(0) + 2] = in[n];
   }
 }
+
+kernel void both_edges_enter_a_cycle(global uint* out, global const uint* in, uint n) {
+  uint x = in[get_global_id(0)], again = 0, fuel = 0;
+  if (x % 16 >= n)
+    goto third;
+first:
+  x = x * 31 + 48;
+  if (x % 7 == 0)
+    goto third;
+second:
+  x = x * 31 + 5;
+  if (++fuel > 50)
+    return;
+  if (again < 1 && (x & 5) != 0) {
+    ++again;
+    goto first;
+  }
+third:
+  x = x * 31 + 64;
+  if (again < 1 && (x & 2) != 0) {
+    ++again;
+    goto second;
+  }
+  out[get_global_id(0)] = x;
+}

@@ -142,9 +142,11 @@ void inline_outlined_functions(Function& function) {
 
 void make_reducible(Function& function, Optimizer& optimizer) {
   ReversePostOrderTraversal<const Function*> order(&function);
+  // LLVM 22's pass loses a phi's operand where both edges of one branch enter the cycle. reg2mem
+  // leaves it neither such branches nor phis.
   if (containsIrreducibleCFG<const BasicBlock*>(
           order, optimizer.fresh_analyses().getResult<LoopAnalysis>(function)))
-    optimizer.run(function, "lower-switch,fix-irreducible");
+    optimizer.run(function, "lower-switch,reg2mem,fix-irreducible,mem2reg,dce");
 }
 
 void expand_constant_expressions(Function& function) {
