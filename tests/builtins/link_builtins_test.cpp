@@ -11,7 +11,7 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include "compiler/builtins/image_functions.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

@@ -1,6 +1,6 @@
 // Atomic functions and fences, of OpenCL C 1.x and in the style of C11.
 #include "compiler/builtins/body.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler::builtins {
 namespace {

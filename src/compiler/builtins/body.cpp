@@ -3,7 +3,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Module.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler::builtins {
 

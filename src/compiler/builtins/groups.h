@@ -1,8 +1,8 @@
-// Calls of the primitives (passes/primitives.h), for the work-group and sub-group functions.
+// Calls of the primitives (compiler/primitives.h), for the work-group and sub-group functions.
 #pragma once
 
 #include "compiler/builtins/body.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler::builtins {
 

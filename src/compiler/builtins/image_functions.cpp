@@ -12,7 +12,7 @@
 #include "compiler/builtins/groups.h"
 #include "compiler/builtins/pixel_coordinates.h"
 #include "compiler/builtins/pixels.h"
-#include "compiler/lanes_of.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::builtins {
 namespace {

@@ -6,7 +6,7 @@
 #include <llvm/IR/TypedPointerType.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 // Defined in bitcode.S.
 extern "C" const char tenon_builtins_bitcode[];

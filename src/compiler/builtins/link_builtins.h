@@ -18,7 +18,7 @@ inline constexpr llvm::StringLiteral collective_scratch_name = "tenon.collective
 uint64_t collective_scratch_size(uint32_t sub_group_size, uint32_t max_group_size);
 
 // Gives a body to every OpenCL built-in that the spir64 module declares, except the primitives
-// (passes/primitives.h). The bodies are internal and carry no debug locations.
+// (compiler/primitives.h). The bodies are internal and carry no debug locations.
 void link_builtins(llvm::Module& module, const LibraryMode& mode, Diagnostics& diagnostics);
 
 // Whether link_builtins would define the function with this mangled name.

@@ -11,7 +11,7 @@
 #include "compiler/frontend/constructors.h"
 #include "compiler/frontend/describe.h"
 #include "compiler/frontend/source_files.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/spirv_reader/read_spirv.h"
 
 namespace tenon::compiler {

@@ -7,15 +7,15 @@
 #include "compiler/builtins/link_builtins.h"
 #include "compiler/frontend/validate.h"
 #include "compiler/frontend/variables.h"
+#include "compiler/ir.h"
 #include "compiler/passes/checks.h"
 #include "compiler/passes/collectives.h"
 #include "compiler/passes/flatten.h"
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
 #include "compiler/passes/printf.h"
 #include "compiler/passes/queries.h"
 #include "compiler/passes/reach.h"
 #include "compiler/passes/signatures.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

@@ -8,7 +8,7 @@
 #include <llvm/IR/Constants.h>
 
 #include "abi/layout.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/kernel_signature.h"
 #include "compiler/passes/signatures.h"
 

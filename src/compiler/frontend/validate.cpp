@@ -4,11 +4,11 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/builtins/link_builtins.h"
+#include "compiler/ir.h"
 #include "compiler/passes/images.h"
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
 #include "compiler/passes/printf.h"
 #include "compiler/passes/queries.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

@@ -2,8 +2,8 @@
 // kernel's entry. The access keeps its own address, so it vectorises as it would unchecked.
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/ir.h"
 #include "compiler/passes/checker.h"
-#include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
 #include "compiler/passes/search_loops.h"
 

@@ -1,11 +1,11 @@
 // Each byte of local memory has a ShadowByte, or two in a kernel with sub-group barriers. A
 // variable's shadow is a variable; an argument's lies after the argument itself
 // (KernelAbi::local_argument_room).
+#include "compiler/ir.h"
 #include "compiler/passes/checker.h"
 #include "compiler/passes/device_records.h"
 #include "compiler/passes/device_support.h"
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

@@ -3,9 +3,9 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/ir.h"
 #include "compiler/passes/device_records.h"
 #include "compiler/passes/device_support.h"
-#include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
 
 namespace tenon::compiler {

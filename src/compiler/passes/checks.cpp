@@ -1,12 +1,12 @@
 #include "compiler/passes/checks.h"
 
+#include "compiler/ir.h"
 #include "compiler/passes/checker.h"
 #include "compiler/passes/device_records.h"
 #include "compiler/passes/device_support.h"
-#include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
-#include "compiler/passes/primitives.h"
 #include "compiler/passes/search_loops.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 

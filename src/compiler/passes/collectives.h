@@ -4,8 +4,8 @@
 #include "abi/kernel_abi.h"
 #include "compiler/builtins/link_builtins.h"
 #include "compiler/passes/images.h"
-#include "compiler/passes/primitives.h"
 #include "compiler/passes/reach.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 

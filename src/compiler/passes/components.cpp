@@ -3,7 +3,7 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler {
 namespace {

@@ -3,7 +3,7 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Linker/Linker.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 // From support_bitcode.S.
 extern "C" const char tenon_device_support[], tenon_device_support_end[]; // NOLINT(*-c-arrays)

@@ -10,11 +10,11 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/ir.h"
 #include "compiler/passes/components.h"
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
 #include "compiler/passes/reach.h"
 #include "compiler/passes/safe_division.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

@@ -6,8 +6,8 @@
 #include "abi/records.h"
 #include "compiler/builtins/image_functions.h"
 #include "compiler/builtins/pixels.h"
+#include "compiler/ir.h"
 #include "compiler/passes/checker.h"
-#include "compiler/passes/ir.h"
 
 namespace tenon::compiler {
 namespace {

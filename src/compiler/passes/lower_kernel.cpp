@@ -3,17 +3,17 @@
 #include <llvm/IR/Constants.h>
 
 #include "compiler/builtins/link_builtins.h"
+#include "compiler/ir.h"
 #include "compiler/passes/checks.h"
 #include "compiler/passes/device_support.h"
 #include "compiler/passes/flatten.h"
 #include "compiler/passes/images.h"
-#include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
-#include "compiler/passes/primitives.h"
 #include "compiler/passes/printf.h"
 #include "compiler/passes/queries.h"
 #include "compiler/passes/reach.h"
 #include "compiler/passes/safe_division.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

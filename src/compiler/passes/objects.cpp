@@ -4,7 +4,7 @@
 #include <llvm/Analysis/CaptureTracking.h>
 
 #include "abi/records.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/parameters.h"
 #include "compiler/passes/signatures.h"
 

@@ -4,7 +4,7 @@
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "abi/bindings.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler {
 namespace {

@@ -9,10 +9,10 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "abi/printf_format.h"
+#include "compiler/ir.h"
 #include "compiler/passes/device_support.h"
-#include "compiler/passes/ir.h"
 #include "compiler/passes/parameters.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/StringSwitch.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/objects.h"
 #include "compiler/passes/origins.h"
 

@@ -10,7 +10,7 @@
 
 #include "compiler/passes/device_records.h"
 #include "compiler/passes/parameters.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 namespace {

@@ -1,5 +1,5 @@
 // Conversions of numbers and of pointers.
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/spirv_reader/reader.h"
 
 namespace tenon::compiler::spirv {

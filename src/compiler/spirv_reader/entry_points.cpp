@@ -3,7 +3,7 @@
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "abi/layout.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/kernel_signature.h"
 #include "compiler/spirv_reader/functions.h"
 

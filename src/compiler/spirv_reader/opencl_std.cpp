@@ -2,7 +2,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <spirv/unified1/OpenCL.std.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/spirv_reader/reader.h"
 
 namespace tenon::compiler::spirv {

@@ -4,7 +4,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/TargetParser/Triple.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/signatures.h"
 #include "compiler/spirv_reader/entry_points.h"
 #include "compiler/spirv_reader/functions.h"

@@ -5,7 +5,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/lanes_of.h"
+#include "compiler/ir.h"
 #include "compiler/spirv_reader/binary.h"
 #include "compiler/spirv_reader/mangle.h"
 #include "compiler/spirv_reader/read_spirv.h"

@@ -1,7 +1,7 @@
 #include "compiler/spirv_reader/types.h"
 
 #include "abi/layout.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::spirv {
 namespace {

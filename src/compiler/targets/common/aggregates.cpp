@@ -1,6 +1,6 @@
 #include "compiler/targets/common/aggregates.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler {
 

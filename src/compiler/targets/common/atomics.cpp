@@ -2,7 +2,7 @@
 
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/aggregates.h"
 

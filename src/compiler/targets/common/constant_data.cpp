@@ -3,7 +3,7 @@
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Support/Endian.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/steps.h"
 
 namespace tenon::compiler {

@@ -2,7 +2,7 @@
 
 #include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/aggregates.h"
 #include "compiler/targets/common/steps.h"

@@ -1,6 +1,6 @@
 #include "compiler/targets/common/integers.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/safe_division.h"
 #include "compiler/targets/common/intrinsics.h"
 #include "compiler/targets/common/rewriter.h"

@@ -5,7 +5,7 @@
 #include <llvm/ADT/APSInt.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/integers.h"
 
 namespace tenon::compiler {

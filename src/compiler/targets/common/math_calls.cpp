@@ -4,7 +4,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/builtins/signature.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler {
 

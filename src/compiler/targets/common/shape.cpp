@@ -5,7 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 

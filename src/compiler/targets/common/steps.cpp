@@ -6,7 +6,7 @@
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/reach.h"
 #include "compiler/targets/common/accesses.h"
 

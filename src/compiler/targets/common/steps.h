@@ -5,7 +5,7 @@
 
 #include "abi/variant.h"
 #include "compiler/diagnostics.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/common/optimizer.h"
 
 namespace tenon::compiler {

@@ -1,9 +1,9 @@
-// What GPU targets build the sub-group primitives (passes/primitives.h) from.
+// What GPU targets build the sub-group primitives (compiler/primitives.h) from.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler {
 

@@ -1,6 +1,6 @@
 #include "compiler/targets/cpu/barrier_state.h"
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/cpu/vectorizer/vectorize.h"
 #include "compiler/targets/cpu/work_item.h"
 

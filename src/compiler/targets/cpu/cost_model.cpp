@@ -2,7 +2,7 @@
 
 #include <llvm/Analysis/ScalarEvolution.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/cpu/regions.h"
 #include "compiler/targets/cpu/slice.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"

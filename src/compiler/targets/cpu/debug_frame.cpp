@@ -5,7 +5,7 @@
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/DebugInfo.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/parameters.h"
 #include "compiler/targets/cpu/work_item.h"
 

@@ -3,7 +3,7 @@
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/shape_analysis.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/targets/cpu/group_layout.h"
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler::cpu {
 

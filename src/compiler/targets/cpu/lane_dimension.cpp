@@ -1,6 +1,6 @@
 #include "compiler/targets/cpu/lane_dimension.h"
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/cpu/cost_model.h"
 #include "compiler/targets/cpu/regions.h"
 

@@ -3,7 +3,7 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/cpu/slice.h"
 
 namespace tenon::compiler::cpu {

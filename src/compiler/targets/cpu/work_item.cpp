@@ -1,7 +1,7 @@
 #include "compiler/targets/cpu/work_item.h"
 
 #include "abi/cpu_entry.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 

@@ -3,7 +3,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::ptx {
 

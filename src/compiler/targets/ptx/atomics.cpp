@@ -1,7 +1,7 @@
 #include "compiler/targets/ptx/atomics.h"
 
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/ir.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler::ptx {
 

@@ -1,7 +1,7 @@
 #include "compiler/targets/ptx/entry.h"
 
 #include "abi/gpu_entry.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/ptx/address_spaces.h"
 

@@ -3,7 +3,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Support/KnownFPClass.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/math_calls.h"
 
 namespace tenon::compiler::ptx {

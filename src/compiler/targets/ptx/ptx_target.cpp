@@ -4,7 +4,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/lower_kernel.h"
 #include "compiler/targets/common/gpu/jam.h"
 #include "compiler/targets/common/gpu/mapping.h"

@@ -5,8 +5,8 @@
 #include <llvm/Support/Regex.h>
 
 #include "abi/gpu_entry.h"
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/ir.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/common/sub_groups.h"
 
 namespace tenon::compiler::ptx {

@@ -2,7 +2,7 @@
 
 #include <llvm/Support/Regex.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::ptx {
 

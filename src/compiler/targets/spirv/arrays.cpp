@@ -5,8 +5,8 @@
 #include <llvm/Analysis/ConstantFolding.h>
 
 #include "abi/bindings.h"
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/ir.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/integers.h"
 #include "compiler/targets/common/steps.h"

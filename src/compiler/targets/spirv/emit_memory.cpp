@@ -1,5 +1,5 @@
 #include "abi/bindings.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/spirv/emitter.h"
 #include "compiler/targets/spirv/instructions.h"

@@ -3,7 +3,7 @@
 
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/spirv/operations.h"
 
 namespace tenon::compiler::spirv {

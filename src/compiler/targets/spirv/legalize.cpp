@@ -1,6 +1,6 @@
 #include "compiler/targets/spirv/legalize.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/atomics.h"
 #include "compiler/targets/common/divisions.h"

@@ -3,7 +3,7 @@
 #include <llvm/Analysis/InstructionSimplify.h>
 
 #include "compiler/builtins/library.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/math_calls.h"
 
 namespace tenon::compiler::spirv {

@@ -6,7 +6,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 
 #include "abi/bindings.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/integers.h"
 
 namespace tenon::compiler::spirv {

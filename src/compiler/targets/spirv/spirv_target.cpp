@@ -5,7 +5,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <spirv-tools/libspirv.hpp>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/lower_kernel.h"
 #include "compiler/targets/common/aggregates.h"
 #include "compiler/targets/common/constant_data.h"

@@ -8,7 +8,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/spirv/parameters.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/targets/spirv/workarounds.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/spirv/parameters.h"
 
 namespace tenon::compiler::spirv {

@@ -2,7 +2,7 @@
 
 #include <llvm/Support/KnownBits.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/divisions.h"
 #include "compiler/targets/common/integers.h"
 

@@ -1,7 +1,7 @@
 #include "compiler/targets/visa/emit.h"
 
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/ir.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/visa/messages.h"
 #include "formats/visa/launch.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/targets/visa/flow.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/shape_analysis.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/visa/machine.h"

@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/math_calls.h"
 
 namespace tenon::compiler::visa {

@@ -2,7 +2,7 @@
 
 #include <llvm/Analysis/Utils/Local.h>
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/origins.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/constant_data.h"

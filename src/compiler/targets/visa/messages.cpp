@@ -1,6 +1,6 @@
 #include "compiler/targets/visa/messages.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::visa {
 

@@ -1,6 +1,6 @@
 #include "compiler/targets/visa/payload.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/steps.h"
 
 namespace tenon::compiler::visa {

@@ -1,7 +1,7 @@
 // The pipeline from a program's module to the vISA binary of one kernel.
 #include "compiler/targets/visa/visa_target.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/passes/lower_kernel.h"
 #include "compiler/targets/common/aggregates.h"
 #include "compiler/targets/common/atomics.h"

@@ -8,8 +8,8 @@
 #include <llvm/IR/ProfDataUtils.h>
 #include <llvm/Transforms/Utils/CodeExtractor.h>
 
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/ir.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler::gpu {
 

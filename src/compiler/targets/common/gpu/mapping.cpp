@@ -3,7 +3,7 @@
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 
 #include "abi/gpu_entry.h"
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/gpu/jam.h"
 #include "compiler/targets/common/gpu/memory.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/targets/common/gpu/optimize.h"
 
-#include "compiler/passes/ir.h"
+#include "compiler/ir.h"
 #include "compiler/targets/common/gpu/interior.h"
 #include "compiler/targets/common/gpu/memory.h"
 #include "compiler/targets/common/gpu/unroll.h"

@@ -1,6 +1,6 @@
 #include "compiler/targets/common/gpu/spread.h"
 
-#include "compiler/passes/primitives.h"
+#include "compiler/primitives.h"
 
 namespace tenon::compiler::gpu {
 

@@ -4,8 +4,8 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "abi/shader_entry.h"
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/ir.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/common/gpu/jam.h"
 #include "compiler/targets/common/optimizer.h"
 #include "compiler/targets/common/steps.h"

@@ -1,8 +1,8 @@
 // Operations across lanes: the sub-group primitives, and one atomic update for all lanes.
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
-#include "compiler/passes/ir.h"
-#include "compiler/passes/primitives.h"
+#include "compiler/ir.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {

@@ -1,4 +1,4 @@
-// Small helpers that several passes over a spir64 module need.
+// Small helpers for spir64 modules, which all parts of the compiler share.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
@@ -17,6 +17,12 @@ constexpr unsigned number_of(abi::AddressSpace space) {
 
 inline abi::AddressSpace space_of(const llvm::Value& pointer) {
   return static_cast<abi::AddressSpace>(pointer.getType()->getPointerAddressSpace());
+}
+
+// 1 for a scalar.
+inline unsigned lanes_of(const llvm::Type* type) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  return vector != nullptr ? vector->getNumElements() : 1;
 }
 
 inline bool is_kernel(const llvm::Function& function) {
