@@ -1,6 +1,7 @@
 // The few functions that a lowered kernel may still call, and that each target implements.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -26,27 +27,45 @@ enum class Primitive : uint8_t {
   Barrier,
 };
 
+// In the order of Primitive.
+inline constexpr auto primitive_names = std::to_array<llvm::StringLiteral>({
+    "_Z12get_work_dimv",
+    "_Z15get_global_sizej",
+    "_Z13get_global_idj",
+    "_Z17get_global_offsetj",
+    "_Z14get_local_sizej",
+    "_Z23get_enqueued_local_sizej",
+    "_Z12get_local_idj",
+    "_Z14get_num_groupsj",
+    "_Z12get_group_idj",
+    "_Z7barrierj",
+});
+
+inline llvm::StringRef mangled_name_of(Primitive primitive) {
+  return primitive_names[llvm::to_underlying(primitive)];
+}
+
 inline std::optional<Primitive> primitive_named(llvm::StringRef mangled_name) {
-  return llvm::StringSwitch<std::optional<Primitive>>(mangled_name)
-      .Case("_Z12get_work_dimv", Primitive::WorkDim)
-      .Case("_Z15get_global_sizej", Primitive::GlobalSize)
-      .Case("_Z13get_global_idj", Primitive::GlobalId)
-      .Case("_Z17get_global_offsetj", Primitive::GlobalOffset)
-      .Case("_Z14get_local_sizej", Primitive::LocalSize)
-      .Case("_Z23get_enqueued_local_sizej", Primitive::EnqueuedLocalSize)
-      .Case("_Z12get_local_idj", Primitive::LocalId)
-      .Case("_Z14get_num_groupsj", Primitive::NumGroups)
-      .Case("_Z12get_group_idj", Primitive::GroupId)
-      .Case("_Z7barrierj", Primitive::Barrier)
-      .Default(std::nullopt);
+  const auto* found = llvm::find(primitive_names, mangled_name);
+  if (found == primitive_names.end())
+    return std::nullopt;
+  return static_cast<Primitive>(found - primitive_names.begin());
+}
+
+// The callee of a call, if it has no body and is not an intrinsic.
+inline const llvm::Function* undefined_callee_of(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
+  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  return callee != nullptr && callee->isDeclaration() && !callee->isIntrinsic() ? callee : nullptr;
 }
 
 inline std::optional<Primitive> primitive_called_by(const llvm::Value& value) {
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
-  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-  if (callee == nullptr || !callee->isDeclaration() || callee->isIntrinsic())
-    return std::nullopt;
-  return primitive_named(callee->getName());
+  const llvm::Function* callee = undefined_callee_of(value);
+  return callee != nullptr ? primitive_named(callee->getName()) : std::nullopt;
+}
+
+inline bool is_barrier(const llvm::Instruction& instruction) {
+  return primitive_called_by(instruction) == Primitive::Barrier;
 }
 
 // Operations on the active lanes of a sub-group, which is a run of KernelAbi::sub_group_size
@@ -84,11 +103,8 @@ inline std::optional<SubGroupPrimitive> sub_group_primitive_named(llvm::StringRe
 }
 
 inline std::optional<SubGroupPrimitive> sub_group_primitive_called_by(const llvm::Value& value) {
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
-  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-  if (callee == nullptr || !callee->isDeclaration() || callee->isIntrinsic())
-    return std::nullopt;
-  return sub_group_primitive_named(callee->getName());
+  const llvm::Function* callee = undefined_callee_of(value);
+  return callee != nullptr ? sub_group_primitive_named(callee->getName()) : std::nullopt;
 }
 
 // Of an atomic operation or fence that orders only a work-group. Any other has the system's scope.

@@ -204,7 +204,8 @@ Value* work_group_broadcast(Body& b) {
   Value* is_source = b.getTrue();
   for (unsigned dimension = 0; dimension < 3; ++dimension) {
     Value* wanted = dimension + 1 < b.args.size() ? b.args[dimension + 1] : b.getInt64(0);
-    is_source = b.CreateAnd(b.CreateICmpEQ(query(b, "get_local_id", dimension), wanted), is_source);
+    is_source =
+        b.CreateAnd(b.CreateICmpEQ(query(b, Primitive::LocalId, dimension), wanted), is_source);
   }
   Value* place = Scratch(b).answer(b.getInt32(0));
   return b.by_lane(b.x(), [&](Value* value) -> Value* {

@@ -35,18 +35,18 @@ Value* across_lanes(Body& b, StringRef name, Type* result, ArrayRef<Value*> argu
   return call_primitive(b, typed_name, result, arguments, MemoryEffects::inaccessibleMemOnly());
 }
 
-Value* narrow_group_size(Body& b, StringRef size_query) {
+Value* narrow_group_size(Body& b, Primitive size_query) {
   return b.CreateTrunc(group_size(b, size_query), b.getInt32Ty(), "", true, true);
 }
 
 } // namespace
 
-Value* query(Body& b, StringRef name, unsigned dimension) {
-  return call_primitive(b, fmt::format("_Z{}{}j", name.size(), name.str()), b.getInt64Ty(),
-                        b.getInt32(dimension), MemoryEffects::none());
+Value* query(Body& b, Primitive primitive, unsigned dimension) {
+  return call_primitive(b, mangled_name_of(primitive), b.getInt64Ty(), b.getInt32(dimension),
+                        MemoryEffects::none());
 }
 
-Value* group_size(Body& b, StringRef size_query) {
+Value* group_size(Body& b, Primitive size_query) {
   Value* size = query(b, size_query, 0);
   for (const unsigned dimension : {1, 2})
     size = b.CreateNUWMul(size, query(b, size_query, dimension));
@@ -54,7 +54,8 @@ Value* group_size(Body& b, StringRef size_query) {
 }
 
 Value* barrier(Body& b, Value* flags) {
-  call_primitive(b, "_Z7barrierj", b.getVoidTy(), flags, MemoryEffects::unknown());
+  call_primitive(b, mangled_name_of(Primitive::Barrier), b.getVoidTy(), flags,
+                 MemoryEffects::unknown());
   return nullptr;
 }
 
@@ -69,11 +70,11 @@ Value* sub_group_lane(Body& b) {
 Value* sub_group_size(Body& b) {
   Value* full = b.getInt32(b.mode().sub_group_size);
   Value* before = b.CreateMul(sub_group_id(b), full, "", true, true);
-  Value* rest = b.CreateSub(narrow_group_size(b, "get_local_size"), before, "", true, true);
+  Value* rest = b.CreateSub(narrow_group_size(b, Primitive::LocalSize), before, "", true, true);
   return b.CreateBinaryIntrinsic(Intrinsic::smin, rest, full);
 }
 
-Value* sub_group_count(Body& b, StringRef size_query) {
+Value* sub_group_count(Body& b, Primitive size_query) {
   const unsigned full = b.mode().sub_group_size;
   return b.CreateLShr(b.CreateNUWAdd(narrow_group_size(b, size_query), b.getInt32(full - 1)),
                       Log2_32(full));

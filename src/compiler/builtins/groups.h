@@ -7,8 +7,8 @@
 namespace tenon::compiler::builtins {
 
 // These give a size_t.
-llvm::Value* query(Body& b, llvm::StringRef name, unsigned dimension);
-llvm::Value* group_size(Body& b, llvm::StringRef size_query = "get_local_size");
+llvm::Value* query(Body& b, Primitive primitive, unsigned dimension);
+llvm::Value* group_size(Body& b, Primitive size_query = Primitive::LocalSize);
 llvm::Value* local_linear_id(Body& b);
 
 llvm::Value* barrier(Body& b, llvm::Value* flags);
@@ -17,7 +17,7 @@ llvm::Value* barrier(Body& b, llvm::Value* flags);
 llvm::Value* sub_group_id(Body& b);
 llvm::Value* sub_group_lane(Body& b);
 llvm::Value* sub_group_size(Body& b); // The last of a group may be short.
-llvm::Value* sub_group_count(Body& b, llvm::StringRef size_query = "get_local_size");
+llvm::Value* sub_group_count(Body& b, Primitive size_query = Primitive::LocalSize);
 
 void sub_group_barrier(Body& b);
 

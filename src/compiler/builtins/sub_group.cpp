@@ -162,7 +162,7 @@ constexpr Overloads table[] = {
     {"get_enqueued_num_sub_groups",
      {},
      "",
-     [](Body& b) { return sub_group_count(b, "get_enqueued_local_size"); }},
+     [](Body& b) { return sub_group_count(b, Primitive::EnqueuedLocalSize); }},
     {"sub_group_barrier", {}, "i|e", wait_for_sub_group},
 
     {"sub_group_all sub_group_non_uniform_all",

@@ -8,7 +8,7 @@ using namespace llvm;
 
 constexpr unsigned local_and_global_fence = 3;
 
-Value* linear_id(Body& b, StringRef size, function_ref<Value*(unsigned)> id) {
+Value* linear_id(Body& b, Primitive size, function_ref<Value*(unsigned)> id) {
   Value* linear = id(2);
   for (const unsigned dimension : {1, 0}) {
     Value* rows = b.CreateMul(linear, query(b, size, dimension), "", true, true);
@@ -18,9 +18,9 @@ Value* linear_id(Body& b, StringRef size, function_ref<Value*(unsigned)> id) {
 }
 
 Value* global_linear_id(Body& b) {
-  return linear_id(b, "get_global_size", [&](unsigned d) {
-    Value* id = query(b, "get_global_id", d);
-    return b.CreateNUWSub(id, query(b, "get_global_offset", d));
+  return linear_id(b, Primitive::GlobalSize, [&](unsigned d) {
+    Value* id = query(b, Primitive::GlobalId, d);
+    return b.CreateNUWSub(id, query(b, Primitive::GlobalOffset, d));
   });
 }
 
@@ -82,7 +82,8 @@ constexpr Overloads table[] = {
 } // namespace
 
 Value* local_linear_id(Body& b) {
-  return linear_id(b, "get_local_size", [&](unsigned d) { return query(b, "get_local_id", d); });
+  return linear_id(b, Primitive::LocalSize,
+                   [&](unsigned d) { return query(b, Primitive::LocalId, d); });
 }
 
 std::span<const Overloads> work_group_overloads() {

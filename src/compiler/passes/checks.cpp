@@ -41,7 +41,7 @@ void add_checks(Function& function, const abi::KernelAbi& kernel, CheckLevel lev
   SmallVector<Instruction*> accesses;
   SmallVector<CallInst*> barriers;
   for (Instruction& instruction : instructions(function)) {
-    if (primitive_called_by(instruction) == Primitive::Barrier)
+    if (is_barrier(instruction))
       barriers.push_back(cast<CallInst>(&instruction));
     else if (!accesses_of(instruction).empty() && !reads_record(instruction))
       accesses.push_back(&instruction);

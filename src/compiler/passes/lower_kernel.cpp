@@ -56,7 +56,7 @@ void keep_only(Function& kernel) {
 // `noalias` would let a value stay in a register across one.
 void drop_restrict_across_barriers(Function& function, const abi::KernelAbi& kernel) {
   if (none_of(instructions(function), [](const Instruction& instruction) {
-        return primitive_called_by(instruction) == Primitive::Barrier ||
+        return is_barrier(instruction) ||
                sub_group_primitive_called_by(instruction) == SubGroupPrimitive::Barrier;
       }))
     return;

@@ -22,7 +22,7 @@ SetVector<Instruction*> loads_and_dependents(const Loop& loop, const DominatorTr
   SetVector<Instruction*> found;
   for (BasicBlock* block : loop.blocks()) {
     for (Instruction& instruction : *block) {
-      if (primitive_called_by(instruction) == Primitive::Barrier)
+      if (is_barrier(instruction))
         return {}; // Its work-items must stay together.
       if (isa<LoadInst>(instruction))
         found.insert(&instruction);

@@ -7,6 +7,7 @@
 
 #include "compiler/ir.h"
 #include "compiler/passes/parameters.h"
+#include "compiler/primitives.h"
 #include "compiler/targets/cpu/work_item.h"
 
 namespace tenon::compiler::cpu {
@@ -159,18 +160,18 @@ void DebugFrame::add_shared_names(Function& kernel) {
   DIType* ids =
       types.createArrayType(192, 0, types.createBasicType("size_t", 64, dwarf::DW_ATE_unsigned),
                             types.getOrCreateArray(types.getOrCreateSubrange(0, 3)));
-  const auto add_id = [&](StringRef name, StringRef primitive) {
+  const auto add_id = [&](StringRef name, Primitive primitive) {
     const FunctionCallee query =
-        module.getOrInsertFunction(primitive, b.getInt64Ty(), b.getInt32Ty());
+        module.getOrInsertFunction(mangled_name_of(primitive), b.getInt64Ty(), b.getInt32Ty());
     add(name, ids,
         map_to_vector(seq(3U),
                       [&](unsigned d) -> Value* { return b.CreateCall(query, b.getInt32(d)); }),
         false);
   };
-  add_id("__global_id", "_Z13get_global_idj");
+  add_id("__global_id", Primitive::GlobalId);
   if (abi_.uses_groups) {
-    add_id("__local_id", "_Z12get_local_idj");
-    add_id("__group_id", "_Z12get_group_idj");
+    add_id("__local_id", Primitive::LocalId);
+    add_id("__group_id", Primitive::GroupId);
   }
 
   for (GlobalVariable& global : module.globals())

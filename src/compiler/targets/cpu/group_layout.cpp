@@ -12,9 +12,7 @@ bool needs_whole_groups(const Function& kernel, const abi::KernelAbi& abi) {
   return abi.local_bytes != 0 ||
          is_contained(map_range(abi.arguments, [](const abi::Argument& each) { return each.kind; }),
                       abi::ArgumentKind::Local) ||
-         any_of(instructions(kernel), [](const Instruction& instruction) {
-           return primitive_called_by(instruction) == Primitive::Barrier;
-         });
+         any_of(instructions(kernel), is_barrier);
 }
 
 } // namespace

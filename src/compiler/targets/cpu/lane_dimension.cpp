@@ -30,9 +30,6 @@ void choose_lane_dimension(Function& item, GroupLayout& group, const abi::Varian
   const auto is_long = [&](unsigned dimension) {
     return group.is_known() ? group.size[dimension] >= unit.lanes : variant.is_long[dimension];
   };
-  const auto is_barrier = [](const Instruction& each) {
-    return primitive_called_by(each).has_value();
-  };
   if (group.is_flat || group.is_fused || (!is_long(1) && !is_long(2)) ||
       any_of(instructions(item), is_barrier))
     return;

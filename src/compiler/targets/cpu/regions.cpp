@@ -51,7 +51,7 @@ private:
     SmallVector<Instruction*> calls;
     for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&item_))
       for (Instruction& instruction : *block)
-        if (primitive_called_by(instruction) == Primitive::Barrier)
+        if (is_barrier(instruction))
           calls.push_back(&instruction);
     for (Instruction* call : calls) {
       BasicBlock* barrier = call->getParent()->splitBasicBlock(call, "barrier");
