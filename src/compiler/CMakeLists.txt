@@ -12,7 +12,7 @@ add_library(tenon_llvm INTERFACE)
 target_include_directories(tenon_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(tenon_llvm INTERFACE ${llvm_archives} libz.a libzstd.a)
 
-add_library(tenon_compiler_common STATIC diagnostics.cpp)
+add_library(tenon_compiler_common STATIC diagnostics.cpp image_types.cpp)
 target_link_libraries(tenon_compiler_common PUBLIC tenon_support tenon_llvm)
 target_precompile_headers(tenon_compiler_common PRIVATE precompiled.h)
 

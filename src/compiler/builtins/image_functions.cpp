@@ -12,6 +12,7 @@
 #include "compiler/builtins/groups.h"
 #include "compiler/builtins/pixel_coordinates.h"
 #include "compiler/builtins/pixels.h"
+#include "compiler/image_types.h"
 #include "compiler/ir.h"
 
 namespace tenon::compiler::builtins {
@@ -21,27 +22,10 @@ using namespace llvm;
 
 constexpr unsigned layer_axis = 2;
 
-// From the parameters of target("spirv.Image"), which are those of SPIR-V's OpTypeImage.
-struct Geometry {
-  explicit Geometry(const Type* image) {
-    constexpr unsigned buffer = 5;
-    const ArrayRef<unsigned> parameters = cast<TargetExtType>(image)->int_params();
-    axes = parameters[0] == buffer ? 1 : parameters[0] + 1;
-    is_array = parameters[2] != 0;
-    is_supported = axes + (is_array ? 1 : 0) <= 3 && parameters[3] == 0;
-  }
-
-  unsigned coordinates() const { return axes + (is_array ? 1 : 0); }
-
-  unsigned axes;
-  bool is_array;
-  bool is_supported;
-};
-
 // The body's arguments are the image's fields, the sampler, and then the function's others.
 class Image {
 public:
-  Image(Body& b, Geometry geometry, Type* result) : b(b), geometry(geometry), result(result) {}
+  Image(Body& b, const ImageShape& shape, Type* result) : b(b), shape(shape), result(result) {}
 
   Value* operator[](ImageField field) const { return b.args[to_underlying(field)]; }
   Value* sampler() const { return b.args[image_field_count]; }
@@ -55,7 +39,7 @@ public:
 
   // Which of the three extents a coordinate runs along.
   unsigned axis_of(unsigned coordinate) const {
-    return coordinate < geometry.axes ? coordinate : layer_axis;
+    return coordinate < shape.axes ? coordinate : layer_axis;
   }
 
   Value* clamped(Value* index, unsigned axis) const {
@@ -86,7 +70,7 @@ public:
   }
 
   Body& b;
-  Geometry geometry;
+  const ImageShape& shape;
   Type* result;
   std::array<std::optional<ShiftedInteger>, 3> shifted_coordinates{};
 
@@ -117,8 +101,8 @@ public:
                       addresses_by(abi::sampler_bits(abi::Addressing::MirroredRepeat)))) {}
 
   Value* read() {
-    taps_.resize(image_.geometry.coordinates());
-    if (image_.geometry.is_array)
+    taps_.resize(image_.shape.coordinates());
+    if (image_.shape.is_array)
       taps_.back() = {layer(), b_.getTrue()};
     const bool can_filter = has_real_coordinates_ && colour_ == Scalar::Float;
     return b_.choose(can_filter ? is_set(abi::sampler_linear) : b_.getFalse(),
@@ -157,7 +141,7 @@ private:
   }
 
   Value* layer() const {
-    Value* index = image_.coordinate(image_.geometry.axes);
+    Value* index = image_.coordinate(image_.shape.axes);
     if (has_real_coordinates_)
       index = to_index(b_.unary(Intrinsic::roundeven, index), layer_axis);
     return image_.clamped(index, layer_axis);
@@ -205,7 +189,7 @@ private:
   }
 
   Value* nearest() {
-    for (const unsigned axis : seq(image_.geometry.axes))
+    for (const unsigned axis : seq(image_.shape.axes))
       taps_[axis] =
           tap(has_real_coordinates_ ? locate(axis, 0).first : image_.coordinate(axis), axis);
     return fetch();
@@ -213,7 +197,7 @@ private:
 
   Value* linear() {
     SmallVector<Span, 3> spans;
-    for (const unsigned axis : seq(image_.geometry.axes)) {
+    for (const unsigned axis : seq(image_.shape.axes)) {
       const auto [first, weight] = locate(axis, -0.5);
       spans.push_back(
           {{tap(first, axis), tap(b_.CreateNSWAdd(first, b_.getInt32(1)), axis)}, weight});
@@ -289,7 +273,7 @@ Value* write(const Image& image) {
     colour = b.CreateVectorSplat(4, colour);
   SmallVector<Value*, 3> indices;
   Value* is_inside = b.getTrue();
-  for (const unsigned coordinate : seq(image.geometry.coordinates())) {
+  for (const unsigned coordinate : seq(image.shape.coordinates())) {
     indices.push_back(image.coordinate(coordinate));
     is_inside = b.CreateAnd(image.contains(indices.back(), image.axis_of(coordinate)), is_inside);
   }
@@ -406,12 +390,10 @@ bool is_colour(const Type* type, bool is_real) {
 // A program may declare overloads of its own, and mipmaps add parameters.
 bool has_types_of(const Operation& operation, const Function& function) {
   ArrayRef<Type*> rest = function.getFunctionType()->params();
-  if (rest.empty() || !is_image_type(rest.front()))
+  if (rest.empty() || image_shape_of(*rest.front()) == nullptr)
     return false;
-  const Geometry geometry(rest.consume_front());
+  const ImageShape& shape = *image_shape_of(*rest.consume_front());
   const Type* result = function.getReturnType();
-  if (!geometry.is_supported)
-    return false;
   if (operation.kind == Kind::Query) {
     const bool is_vector = operation.generate == dimensions;
     return rest.empty() && result->isVectorTy() == is_vector &&
@@ -423,13 +405,13 @@ bool has_types_of(const Operation& operation, const Function& function) {
   rest = rest.drop_front(samples ? 1 : 0);
   const bool writes = operation.kind == Kind::Write || operation.kind == Kind::BlockWrite;
   if (rest.size() != (writes ? 2 : 1) || writes != result->isVoidTy() ||
-      lanes_of(rest[0]) < geometry.coordinates() ||
+      lanes_of(rest[0]) < shape.coordinates() ||
       !(rest[0]->isIntOrIntVectorTy(32) || (samples && rest[0]->getScalarType()->isFloatTy())))
     return false;
   const Type* data = writes ? rest[1] : result;
   if (operation.kind == Kind::Read || operation.kind == Kind::Write)
     return is_colour(data, operation.is_real);
-  return geometry.axes == 2 && data->isIntOrIntVectorTy() && data->getScalarSizeInBits() >= 8;
+  return shape.axes == 2 && data->isIntOrIntVectorTy() && data->getScalarSizeInBits() >= 8;
 }
 
 std::optional<Operation> operation_of(const Function& function) {
@@ -439,19 +421,7 @@ std::optional<Operation> operation_of(const Function& function) {
   return operation && has_types_of(*operation, function) ? operation : std::nullopt;
 }
 
-bool is_target_type(const Type* type, StringRef name) {
-  return type->isTargetExtTy() && type->getTargetExtName() == name;
-}
-
 } // namespace
-
-bool is_image_type(const Type* type) {
-  return is_target_type(type, "spirv.Image");
-}
-
-bool is_sampler_type(const Type* type) {
-  return is_target_type(type, "spirv.Sampler");
-}
 
 bool is_image_builtin(const Function& function) {
   return function.isDeclaration() && any_of(function.getFunctionType()->params(), is_image_type) &&
@@ -467,11 +437,11 @@ SmallVector<ImageField, 3> limits_of_coordinates(const CallInst& call, const Val
       (bits == nullptr || (bits->getZExtValue() & abi::sampler_addressing_mask) != 0 ||
        call.getArgOperand(2)->getType()->isFPOrFPVectorTy()))
     return {};
-  const Geometry geometry(call.getArgOperand(0)->getType());
+  const ImageShape& shape = *image_shape_of(*call.getArgOperand(0)->getType());
   SmallVector<ImageField, 3> limits{ImageField::Width, ImageField::Height, ImageField::Depth};
-  limits.truncate(geometry.axes);
+  limits.truncate(shape.axes);
   // A read clamps its layer.
-  if (geometry.is_array && operation->kind == Kind::Write)
+  if (shape.is_array && operation->kind == Kind::Write)
     limits.push_back(ImageField::Depth);
   return limits;
 }
@@ -498,12 +468,12 @@ Value* ImageFunctions::call_instead_of(CallInst& call, ArrayRef<Value*> image, V
   }
 
   // The integers behind real coordinates become the last arguments.
-  const Geometry geometry(builtin.getArg(0)->getType());
+  const ImageShape& shape = *image_shape_of(*builtin.getArg(0)->getType());
   std::array<std::optional<ShiftedInteger>, 3> shifted{};
   Value* coordinates = sampler != nullptr ? call.getArgOperand(2) : nullptr;
   if (is_specialized && coordinates != nullptr && coordinates->getType()->isFPOrFPVectorTy() &&
       (cast<ConstantInt>(sampler)->getZExtValue() & abi::sampler_normalized) == 0) {
-    for (const unsigned axis : seq(geometry.axes)) {
+    for (const unsigned axis : seq(shape.axes)) {
       std::optional<ShiftedInteger>& known = shifted[axis];
       known = as_shifted_integer(builder, *coordinates, axis);
       arguments.push_back(known ? known->integer : builder.getInt32(0));
@@ -517,10 +487,10 @@ Value* ImageFunctions::call_instead_of(CallInst& call, ArrayRef<Value*> image, V
                        for (auto [index, argument] : enumerate(b.args))
                          if (ConstantInt* constant = constant_at(index))
                            argument = constant;
-                       Image image(b, geometry, call.getType());
+                       Image image(b, shape, call.getType());
                        image.shifted_coordinates = shifted;
-                       for (auto [known, integer] : zip(image.shifted_coordinates,
-                                                        ArrayRef(b.args).take_back(geometry.axes)))
+                       for (auto [known, integer] :
+                            zip(image.shifted_coordinates, ArrayRef(b.args).take_back(shape.axes)))
                          if (known)
                            known->integer = integer;
                        return operation.generate(image);

@@ -24,9 +24,6 @@ enum class ImageField : uint8_t {
 };
 inline constexpr unsigned image_field_count = llvm::to_underlying(ImageField::PixelSize) + 1;
 
-bool is_image_type(const llvm::Type* type);
-bool is_sampler_type(const llvm::Type* type);
-
 bool is_image_builtin(const llvm::Function& function);
 
 // For a call that is undefined outside its image: the extent that limits each of its coordinates,

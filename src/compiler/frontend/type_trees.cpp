@@ -9,7 +9,6 @@
 
 #include "abi/layout.h"
 #include "compiler/ir.h"
-#include "compiler/passes/kernel_signature.h"
 #include "compiler/passes/signatures.h"
 
 namespace tenon::compiler {

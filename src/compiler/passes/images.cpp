@@ -6,6 +6,7 @@
 #include "abi/records.h"
 #include "compiler/builtins/image_functions.h"
 #include "compiler/builtins/pixels.h"
+#include "compiler/image_types.h"
 #include "compiler/ir.h"
 #include "compiler/passes/checker.h"
 
@@ -13,11 +14,6 @@ namespace tenon::compiler {
 namespace {
 
 using namespace llvm;
-using builtins::is_image_type;
-using builtins::is_sampler_type;
-
-// Clang calls this on the bits of a sampler that the source defines.
-constexpr StringLiteral sampler_from_bits = "__translate_sampler_initializer";
 
 bool is_handle(const Value& value) {
   return is_image_type(value.getType()) || is_sampler_type(value.getType());

@@ -1,9 +1,12 @@
 #include "compiler/passes/signatures.h"
 
+#include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Metadata.h>
 
+#include "abi/bindings.h"
 #include "abi/layout.h"
+#include "compiler/image_types.h"
 #include "formats/abi_bytes.h"
 
 namespace tenon::compiler {
@@ -43,6 +46,43 @@ std::optional<abi::KernelAbi> signature_of(const Function& kernel) {
   if (part.kernels.size() != 1 || part.kernels[0].arguments.size() != kernel.arg_size())
     return std::nullopt;
   return std::move(part.kernels[0]);
+}
+
+bool describe_handle(abi::Argument& argument, const Type& type) {
+  if (const ImageShape* shape = image_shape_of(type)) {
+    argument.kind = abi::ArgumentKind::Image;
+    argument.space = abi::AddressSpace::Global;
+    argument.image_type = shape->type;
+    argument.access = image_access_of(type);
+    argument.type_name = (shape->name + "_t").str();
+  } else if (is_sampler_type(&type)) {
+    argument.kind = abi::ArgumentKind::Sampler;
+    argument.type_name = "sampler_t";
+  }
+  return argument.kind == abi::ArgumentKind::Image || argument.kind == abi::ArgumentKind::Sampler;
+}
+
+std::optional<std::string> finish_signature(Function& kernel, abi::KernelAbi signature,
+                                            const KernelHints& hints) {
+  std::vector<std::string> attributes;
+  if (!hints.vector_type.empty())
+    attributes.push_back(fmt::format("vec_type_hint({})", hints.vector_type));
+  if (hints.group_size)
+    attributes.push_back(
+        fmt::format("work_group_size_hint({})", fmt::join(*hints.group_size, ",")));
+  if (signature.required_group_size)
+    attributes.push_back(
+        fmt::format("reqd_work_group_size({})", fmt::join(*signature.required_group_size, ",")));
+  if (signature.required_sub_group_size != 0)
+    attributes.push_back(
+        fmt::format("intel_reqd_sub_group_size({})", signature.required_sub_group_size));
+  signature.attributes = fmt::to_string(fmt::join(attributes, " "));
+  signature.name = kernel.getName();
+
+  std::optional<std::string> problem = abi::assign_bindings(signature, {});
+  if (!problem)
+    attach_signature(kernel, signature);
+  return problem;
 }
 
 void attach_element_type(GlobalVariable& variable, abi::TypeRef type) {

@@ -4,7 +4,7 @@
 
 #include "abi/layout.h"
 #include "compiler/ir.h"
-#include "compiler/passes/kernel_signature.h"
+#include "compiler/passes/signatures.h"
 #include "compiler/spirv_reader/functions.h"
 
 namespace tenon::compiler::spirv {

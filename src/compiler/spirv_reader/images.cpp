@@ -1,6 +1,6 @@
 // Images and samplers.
 #include "abi/sampler.h"
-#include "compiler/passes/kernel_signature.h"
+#include "compiler/image_types.h"
 #include "compiler/spirv_reader/reader.h"
 
 namespace tenon::compiler::spirv {
@@ -33,13 +33,8 @@ Value* with_lanes(Reader& r, Value* value, unsigned lanes) {
   });
 }
 
-unsigned dimensions_of(const ImageShape& shape) {
-  return shape.type == abi::ImageType::Image1DBuffer ? 1 : shape.dimensionality + 1;
-}
-
 Typed coordinates(Reader& r, const ImageShape& shape, Id id) {
-  return {
-      with_lanes(r, r.value(id), PowerOf2Ceil(dimensions_of(shape) + (shape.is_array ? 1 : 0)))};
+  return {with_lanes(r, r.value(id), PowerOf2Ceil(shape.coordinates()))};
 }
 
 // The integer functions follow the sign of the image's format, which SPIR-V leaves open.
@@ -82,7 +77,7 @@ Value* write(Reader& r, const Operation& op) {
 Value* size(Reader& r, const Operation& op) {
   static constexpr auto sides = std::to_array<StringLiteral>({"width", "height", "depth"});
   Value* image = r.value(op[0]);
-  const unsigned dimensions = dimensions_of(shape_of(image));
+  const unsigned dimensions = shape_of(image).axes;
   Type* type = r.types[op.type];
   return r.join_lanes(type, [&](unsigned lane) {
     Value* length = lane < dimensions
@@ -116,8 +111,7 @@ constexpr auto translators = std::to_array<Translator>({
 Value* make_sampler(Reader& r, const Operation& constant) {
   const uint32_t bits = abi::sampler_bits(static_cast<abi::Addressing>(constant[0]),
                                           constant[1] != 0, constant[2] != 0);
-  return r.call_unmangled("__translate_sampler_initializer", r.types[constant.type],
-                          {r.getInt32(bits)});
+  return r.call_unmangled(sampler_from_bits, r.types[constant.type], {r.getInt32(bits)});
 }
 
 std::span<const Translator> image_translators() {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "compiler/passes/kernel_signature.h"
+#include "compiler/image_types.h"
 #include "compiler/spirv_reader/binary.h"
 
 namespace tenon::compiler::spirv {
@@ -39,7 +39,7 @@ std::string with_length(const Twine& name) {
 }
 
 std::string handle_name(Type& type) {
-  if (type.getTargetExtName() == "spirv.Sampler")
+  if (is_sampler_type(&type))
     return "ocl_sampler";
   if (type.getTargetExtName() == "spirv.Event")
     return "ocl_event";

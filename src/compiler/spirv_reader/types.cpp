@@ -1,6 +1,7 @@
 #include "compiler/spirv_reader/types.h"
 
 #include "abi/layout.h"
+#include "compiler/image_types.h"
 #include "compiler/ir.h"
 
 namespace tenon::compiler::spirv {
@@ -77,7 +78,7 @@ void Types::define(const Operation& operation, function_ref<uint64_t(Id)> length
     made = entry(operation[0]);
     break;
   case Op::OpTypeSampler:
-    made = {TargetExtType::get(context, "spirv.Sampler")};
+    made = {TargetExtType::get(context, sampler_type_name)};
     break;
   default:
     made = {TargetExtType::get(context, "spirv.Event")};
@@ -169,7 +170,7 @@ Type* Types::image(const Operation& operation) const {
   const unsigned is_depth = operation[2] == 1 ? 1 : 0;
   const unsigned access = operation.size() > 7 ? operation[7] : 0;
   LLVMContext& context = module_.getContext();
-  return TargetExtType::get(context, "spirv.Image", Type::getVoidTy(context),
+  return TargetExtType::get(context, image_type_name, Type::getVoidTy(context),
                             {operation[1], is_depth, operation[3], operation[4], 0, 0, access});
 }
 
