@@ -4,8 +4,8 @@
 
 #include "compiler/ir.h"
 #include "compiler/passes/checker.h"
+#include "compiler/passes/loop_stops.h"
 #include "compiler/passes/parameters.h"
-#include "compiler/passes/search_loops.h"
 
 namespace tenon::compiler {
 namespace {

@@ -31,8 +31,9 @@ public:
 
   Checker(llvm::Function& function, const abi::KernelAbi& kernel);
 
-  // Calls a support function that may report a fault at `where`, with `arguments` after the ones
-  // that say where that is. Faults are folded by check, source position, kind and static object.
+  // Calls a support function that may report a fault at the builder's line, with `arguments` after
+  // the ones that say where that is. Faults are folded by check, source position, kind and static
+  // object.
   llvm::Value* call_reporting(llvm::IRBuilder<>& builder, llvm::Type* result, const char* name,
                               Check check, abi::AccessKind kind, llvm::Value* object,
                               llvm::ArrayRef<llvm::Value*> arguments);
@@ -62,12 +63,13 @@ private:
   llvm::StringMap<llvm::Constant*> files_;
 };
 
-void check_pixels(Checker& checker); // Of the places that lower_images has marked.
+void check_pixels(Checker& checker); // Of the places that mark_pixel_check has marked.
 
 // Each is given the kernel's own instructions, in order.
 void check_bounds(Checker& checker, llvm::ArrayRef<llvm::Instruction*> accesses);
 void check_barriers(Checker& checker, llvm::ArrayRef<llvm::CallInst*> barriers);
-// It returns whether there is any local memory. It comes after check_bounds and before the other.
+// It returns whether there is any local memory. It comes after check_bounds and before
+// check_barriers.
 bool check_races(Checker& checker, llvm::ArrayRef<llvm::Instruction*> accesses,
                  llvm::ArrayRef<llvm::CallInst*> barriers);
 

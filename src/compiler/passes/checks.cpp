@@ -4,8 +4,8 @@
 #include "compiler/passes/checker.h"
 #include "compiler/passes/device_records.h"
 #include "compiler/passes/device_support.h"
+#include "compiler/passes/loop_stops.h"
 #include "compiler/passes/parameters.h"
-#include "compiler/passes/search_loops.h"
 #include "compiler/primitives.h"
 
 namespace tenon::compiler {

@@ -9,6 +9,9 @@ namespace tenon::compiler {
 // Once a launch has had this many faults, its work-items give up loops that might never end.
 enum : uint32_t { endless_loop_faults = 1 << 22 }; // NOLINT(*-enum-*): has no address space
 
+// An address below this is a null pointer plus an offset.
+enum : uint32_t { near_null = 1 << 16 }; // NOLINT(*-enum-*): likewise
+
 struct FaultSite {
   uint32_t number;
   abi::AccessKind access;

@@ -1,6 +1,5 @@
 #include "compiler/passes/images.h"
 
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/Endian.h>
 
 #include "abi/records.h"
@@ -8,7 +7,8 @@
 #include "compiler/builtins/pixels.h"
 #include "compiler/image_types.h"
 #include "compiler/ir.h"
-#include "compiler/passes/checker.h"
+#include "compiler/passes/checks.h"
+#include "compiler/passes/objects.h"
 
 namespace tenon::compiler {
 namespace {
@@ -144,9 +144,6 @@ private:
   DenseMap<Value*, Fields> fields_;
 };
 
-// Marks what check_pixels is to test: a call of (pixels, index, extent, coordinate, AccessKind).
-constexpr StringLiteral pixel_check = "tenon.check_pixel";
-
 void mark_coordinates(CallInst& call, const Fields& image, const Value* sampler) {
   IRBuilder<> builder(&call);
   const auto kind = call.getType()->isVoidTy() ? abi::AccessKind::Write : abi::AccessKind::Read;
@@ -154,39 +151,12 @@ void mark_coordinates(CallInst& call, const Fields& image, const Value* sampler)
     Value* index = call.getArgOperand(sampler != nullptr ? 2 : 1);
     if (index->getType()->isVectorTy())
       index = builder.CreateExtractElement(index, number);
-    Type* word = builder.getInt32Ty();
-    Value* pixels = image[to_underlying(builtins::ImageField::Pixels)];
-    builder.CreateCall(call.getModule()->getOrInsertFunction(pixel_check, builder.getVoidTy(),
-                                                             pixels->getType(), word, word, word,
-                                                             word),
-                       {pixels, index, image[to_underlying(limit)], builder.getInt32(number),
-                        builder.getInt32(to_underlying(kind))});
+    mark_pixel_check(builder, image[to_underlying(builtins::ImageField::Pixels)], number, index,
+                     image[to_underlying(limit)], kind);
   }
 }
 
 } // namespace
-
-void check_pixels(Checker& checker) {
-  Function* marker = checker.function.getParent()->getFunction(pixel_check);
-  if (marker == nullptr)
-    return;
-  for (CallInst* call : all_of_kind<CallInst>(checker.function)) {
-    if (call->getCalledFunction() != marker)
-      continue;
-    IRBuilder<> builder(call);
-    Value* index = call->getArgOperand(1);
-    Value* extent = call->getArgOperand(2);
-    builder.SetInsertPoint(
-        SplitBlockAndInsertIfThen(builder.CreateICmpUGE(index, extent), call->getIterator(), false,
-                                  MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
-    checker.call_reporting(
-        builder, builder.getVoidTy(), "report_pixel", Checker::Check::Pixel,
-        static_cast<abi::AccessKind>(cast<ConstantInt>(call->getArgOperand(4))->getZExtValue()),
-        checker.description_of_origin_of(*call->getArgOperand(0)),
-        {index, call->getArgOperand(3), extent});
-    call->eraseFromParent();
-  }
-}
 
 bool is_image_function(const Function& function) {
   if (function.getName() != sampler_from_bits)

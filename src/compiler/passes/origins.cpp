@@ -5,6 +5,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/passes/device_records.h"
 #include "compiler/passes/queries.h"
 
 namespace tenon::compiler {
@@ -17,7 +18,6 @@ using Companions = DenseMap<Value*, Value*>;
 
 // What is left of a null pointer plus a constant.
 std::optional<uint64_t> offset_from_null(const Value& pointer) {
-  constexpr uint64_t near_null = 1 << 16;
   uint64_t address = 0;
   if (isa<ConstantPointerNull, UndefValue>(pointer) ||
       (match(&pointer, m_IntToPtr(m_ConstantInt(address))) && address < near_null))

@@ -1,4 +1,4 @@
-#include "compiler/passes/search_loops.h"
+#include "compiler/passes/loop_stops.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AssumptionCache.h>

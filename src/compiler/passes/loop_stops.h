@@ -1,3 +1,4 @@
+// Checked mode must not turn a faulty loop into a hang.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
