@@ -1,7 +1,7 @@
 // Arithmetic, bit operations, comparisons and logic.
 #include "compiler/spirv_reader/reader.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -268,4 +268,4 @@ std::span<const Translator> arithmetic_translators() {
   return translators;
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

@@ -1,7 +1,7 @@
 // Atomics and fences.
 #include "compiler/spirv_reader/reader.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -111,4 +111,4 @@ std::span<const Translator> atomic_translators() {
   return translators;
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

@@ -6,7 +6,7 @@
 #include <spirv-tools/libspirv.hpp>
 #include <spirv/unified1/OpenCL.std.h>
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 // The OpenCL environments of SPIRV-Tools stop at SPIR-V 1.2, and know few extensions.
@@ -174,4 +174,4 @@ std::optional<Operands> Binary::decoration(Id id, spv::Decoration kind) const {
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

@@ -13,7 +13,7 @@
 
 #include "support/bytes.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 
 using Id = uint32_t;
 using spv::Op;
@@ -107,4 +107,4 @@ private:
   llvm::DenseMap<std::pair<uint64_t, uint64_t>, llvm::StringRef> member_names_;
 };
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

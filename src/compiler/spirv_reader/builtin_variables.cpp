@@ -1,7 +1,7 @@
 // SPIR-V's built-in variables, which are OpenCL C's work-item functions.
 #include "compiler/spirv_reader/reader.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -70,4 +70,4 @@ Value* load_builtin_variable(Reader& r, Id variable) {
   });
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

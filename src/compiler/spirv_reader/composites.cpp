@@ -1,7 +1,7 @@
 // Vectors, arrays and structs as values.
 #include "compiler/spirv_reader/reader.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -113,4 +113,4 @@ std::span<const Translator> composite_translators() {
   return translators;
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

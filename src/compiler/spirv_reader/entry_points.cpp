@@ -7,7 +7,7 @@
 #include "compiler/passes/signatures.h"
 #include "compiler/spirv_reader/functions.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -157,4 +157,4 @@ void add_kernel(Reader& r, Lines& lines, const Operation& entry_point,
     throw Refusal(*problem);
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

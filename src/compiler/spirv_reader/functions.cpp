@@ -2,7 +2,7 @@
 
 #include <llvm/IR/CFG.h>
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -211,4 +211,4 @@ void BodyReader::finish_function() {
   r_.ClearInsertionPoint();
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

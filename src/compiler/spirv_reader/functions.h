@@ -4,7 +4,7 @@
 #include "compiler/spirv_reader/lines.h"
 #include "compiler/spirv_reader/reader.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 
 // For both, `operations` start with an OpFunction. The declared function has no name yet.
 llvm::Function* declare_function(Reader& r, llvm::ArrayRef<Operation> operations);
@@ -38,4 +38,4 @@ private:
   std::vector<std::pair<llvm::BasicBlock*, const Operation*>> loops_;
 };
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

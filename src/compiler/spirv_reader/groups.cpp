@@ -1,7 +1,7 @@
 // Barriers, and what the work-items of a group or a sub-group do together.
 #include "compiler/spirv_reader/reader.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -217,4 +217,4 @@ std::span<const Translator> group_translators() {
   return translators;
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

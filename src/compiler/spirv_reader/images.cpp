@@ -3,7 +3,7 @@
 #include "compiler/image_types.h"
 #include "compiler/spirv_reader/reader.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -118,4 +118,4 @@ std::span<const Translator> image_translators() {
   return translators;
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

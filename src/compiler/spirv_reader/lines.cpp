@@ -1,6 +1,6 @@
 #include "compiler/spirv_reader/lines.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 
 using namespace llvm;
 
@@ -25,4 +25,4 @@ DILocation* Lines::location(StringRef file, unsigned line, unsigned column) {
   return DILocation::get(function_->getContext(), line, column, scope);
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

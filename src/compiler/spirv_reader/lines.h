@@ -3,7 +3,7 @@
 
 #include <llvm/IR/DIBuilder.h>
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 
 class Lines {
 public:
@@ -23,4 +23,4 @@ private:
   llvm::DISubprogram* function_ = nullptr;
 };
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

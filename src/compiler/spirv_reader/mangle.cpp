@@ -5,7 +5,7 @@
 #include "compiler/image_types.h"
 #include "compiler/spirv_reader/binary.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -105,4 +105,4 @@ std::string opencl_name(Type& number, Sign sign) {
   return vector != nullptr ? name + std::to_string(vector->getNumElements()) : name;
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

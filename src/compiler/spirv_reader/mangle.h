@@ -5,7 +5,7 @@
 
 #include <llvm/IR/Value.h>
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 
 // SPIR-V's integers have none: each operation says how it reads them.
 enum class Sign : uint8_t { Signed, Unsigned };
@@ -25,4 +25,4 @@ std::string mangle(llvm::StringRef name, llvm::ArrayRef<Typed> arguments);
 // "uint", "float4"
 std::string opencl_name(llvm::Type& number, Sign sign);
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

@@ -10,7 +10,7 @@
 #include "compiler/spirv_reader/functions.h"
 
 namespace tenon::compiler {
-namespace spirv {
+namespace spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -204,7 +204,7 @@ uint32_t specializable_size(const Binary& binary, const Operation& op) {
 }
 
 } // namespace
-} // namespace spirv
+} // namespace spirv_reader
 
 std::unique_ptr<llvm::Module> read_spirv(const formats::SpirvModule& spirv,
                                          const SpirvOptions& options,
@@ -212,18 +212,19 @@ std::unique_ptr<llvm::Module> read_spirv(const formats::SpirvModule& spirv,
                                          llvm::LLVMContext& context, Diagnostics& diagnostics) {
   auto module = std::make_unique<llvm::Module>("<spirv>", context);
   module->setTargetTriple(llvm::Triple("spir64-unknown-unknown"));
-  module->setDataLayout(spirv::data_layout);
+  module->setDataLayout(spirv_reader::data_layout);
   try {
-    const spirv::Binary binary(spirv.code);
-    spirv::Reader reader(binary, *module, spirv, options, features);
-    spirv::ModuleReader(reader).read();
+    const spirv_reader::Binary binary(spirv.code);
+    spirv_reader::Reader reader(binary, *module, spirv, options, features);
+    spirv_reader::ModuleReader(reader).read();
 
     std::string problems;
     llvm::raw_string_ostream stream(problems);
     const bool is_broken = llvm::verifyModule(*module, &stream);
-    spirv::require(!is_broken, "it is invalid: " + llvm::StringRef(problems).split('\n').first);
-  } catch (const spirv::Refusal& refusal) {
-    diagnostics.error(spirv::refusal_prefix + refusal.what());
+    spirv_reader::require(!is_broken,
+                          "it is invalid: " + llvm::StringRef(problems).split('\n').first);
+  } catch (const spirv_reader::Refusal& refusal) {
+    diagnostics.error(spirv_reader::refusal_prefix + refusal.what());
     return nullptr;
   }
   return module;
@@ -232,13 +233,13 @@ std::unique_ptr<llvm::Module> read_spirv(const formats::SpirvModule& spirv,
 formats::InspectReply inspect_spirv(ByteView code) {
   formats::InspectReply reply{.outcome = formats::Outcome::Success};
   try {
-    const spirv::Binary binary(code);
-    for (const spirv::Operation& op : binary.operations())
-      if (const uint32_t size = spirv::specializable_size(binary, op); size != 0)
+    const spirv_reader::Binary binary(code);
+    for (const spirv_reader::Operation& op : binary.operations())
+      if (const uint32_t size = spirv_reader::specializable_size(binary, op); size != 0)
         if (const auto id = binary.decoration(op.result, spv::Decoration::SpecId))
           reply.constants.push_back({(*id)[0], size});
-  } catch (const spirv::Refusal& refusal) {
-    return {.log = ("error: " + spirv::refusal_prefix + refusal.what() + "\n").str()};
+  } catch (const spirv_reader::Refusal& refusal) {
+    return {.log = ("error: " + spirv_reader::refusal_prefix + refusal.what() + "\n").str()};
   }
   return reply;
 }

@@ -2,7 +2,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -184,4 +184,4 @@ Value* Reader::within_ulps(float ulps, Value* result) {
   return result;
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

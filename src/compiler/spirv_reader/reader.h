@@ -11,7 +11,7 @@
 #include "compiler/spirv_reader/read_spirv.h"
 #include "compiler/spirv_reader/types.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 
 // A builder that knows SPIR-V's ids. The validator leaves many operands' types unchecked, and LLVM
 // trusts its callers, so translators ask for the type that they need.
@@ -97,4 +97,4 @@ Typed fence_flags(Reader& r, Id semantics);
 // "_rtz"
 llvm::StringRef rounding_suffix(uint32_t mode);
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

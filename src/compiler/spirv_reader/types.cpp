@@ -4,7 +4,7 @@
 #include "compiler/image_types.h"
 #include "compiler/ir.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 namespace {
 
 using namespace llvm;
@@ -198,4 +198,4 @@ Id Types::member(Id composite, uint64_t index) const {
   return definition[definition.opcode == Op::OpTypeStruct ? index : 0];
 }
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader

@@ -7,7 +7,7 @@
 #include "compiler/spirv_reader/binary.h"
 #include "formats/messages.h"
 
-namespace tenon::compiler::spirv {
+namespace tenon::compiler::spirv_reader {
 
 class Types {
 public:
@@ -48,4 +48,4 @@ private:
   llvm::DenseMap<uint64_t, Entry> entries_;
 };
 
-} // namespace tenon::compiler::spirv
+} // namespace tenon::compiler::spirv_reader
