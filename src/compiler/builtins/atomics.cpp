@@ -12,7 +12,6 @@ using enum AtomicOrdering;
 constexpr unsigned memory_scope_work_item = 0;
 constexpr unsigned memory_scope_work_group = 1;
 constexpr unsigned memory_scope_sub_group = 4;
-constexpr unsigned global_mem_fence = 2;
 
 // Emits one operation, and returns its result or null.
 using Emit = function_ref<Value*(AtomicOrdering, SyncScope::ID)>;
@@ -41,7 +40,7 @@ Value* is_within_group(Body& b, Value* scope) {
 }
 
 bool is_local(const Body& b) {
-  return b.x()->getType()->getPointerAddressSpace() == local_address_space;
+  return space_of(*b.x()) == abi::AddressSpace::Local;
 }
 
 // The function's own `operands` are followed, in its `_explicit` form, by `orders` memory orders
@@ -136,7 +135,7 @@ Value* compare_exchange(Body& b) {
   Value* found = ordered(b, 3, for_update, emit, 2);
   Value* exchanged = b.CreateICmpEQ(found, expected);
   // Others may be reading a shared `expected`; a private one is as well written unchanged.
-  const bool is_private = b.y()->getType()->getPointerAddressSpace() == 0;
+  const bool is_private = space_of(*b.y()) == abi::AddressSpace::Private;
   b.only_if(is_private ? b.getTrue() : b.CreateNot(exchanged),
             [&] { b.CreateAlignedStore(found, b.y(), alignment(b)); });
   return exchanged;
@@ -165,7 +164,7 @@ Value* fence(Body& b, AtomicOrdering order, bool within_group) {
 }
 
 Value* spares_global_memory(Body& b) {
-  return b.CreateIsNull(b.CreateAnd(b.x(), global_mem_fence));
+  return b.CreateIsNull(b.CreateAnd(b.x(), global_fence));
 }
 
 // OpenCL 1.x knows no scopes, and its programs use these fences between groups.

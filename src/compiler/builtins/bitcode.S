@@ -1,12 +1,3 @@
-// Embeds the library's bitcode, whose path the build gives.
-        .section .rodata
-        .globl  tenon_builtins_bitcode, tenon_builtins_bitcode_size
-        .balign 8
-tenon_builtins_bitcode:
-        .incbin TENON_BUILTINS_BITCODE
-1:
-        .balign 8
-tenon_builtins_bitcode_size:
-        .quad   1b - tenon_builtins_bitcode
+#include "compiler/embed.inc"
 
-        .section .note.GNU-stack, "", %progbits
+embed tenon_builtins_bitcode, TENON_BUILTINS_BITCODE

@@ -86,8 +86,7 @@ Value* Body::call(Function* callee, ArrayRef<Value*> arguments) {
 }
 
 Value* Body::call_by_lane(StringRef name, ArrayRef<Value*> arguments) {
-  const auto* vector = dyn_cast<FixedVectorType>(arguments[0]->getType());
-  SmallVector<Value*, 16> results(vector != nullptr ? vector->getNumElements() : 1);
+  SmallVector<Value*, 16> results(lanes_of(arguments[0]->getType()));
   for (unsigned index = 0; index < results.size(); ++index)
     results[index] =
         call(name, map_to_vector(arguments, [&](Value* value) { return lane(value, index); }));
@@ -95,8 +94,7 @@ Value* Body::call_by_lane(StringRef name, ArrayRef<Value*> arguments) {
 }
 
 Value* Body::by_lane(Value* value, function_ref<Value*(Value*)> compute) {
-  const auto* vector = dyn_cast<FixedVectorType>(value->getType());
-  SmallVector<Value*, 16> results(vector != nullptr ? vector->getNumElements() : 1);
+  SmallVector<Value*, 16> results(lanes_of(value->getType()));
   for (unsigned index = 0; index < results.size(); ++index)
     results[index] = compute(lane(value, index));
   return from_lanes(results);

@@ -7,10 +7,9 @@
 
 #include "compiler/builtins/library.h"
 #include "compiler/builtins/signature.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::builtins {
-
-inline constexpr unsigned local_address_space = 3;
 
 // Writes the body of one overload.
 class Body : public llvm::IRBuilder<> {

@@ -11,7 +11,6 @@ namespace {
 using namespace llvm;
 
 constexpr uint64_t slot_size = 8; // For all types, so that one never overlaps another's neighbour.
-constexpr unsigned local_mem_fence = 1;
 
 Combiner combiner_named(const Body& b) {
   struct Operation {
@@ -118,9 +117,10 @@ public:
     if (variable_ != nullptr)
       return;
     Type* type = ArrayType::get(b.getInt8Ty(), size_);
-    variable_ = new GlobalVariable(b.module(), type, false, GlobalValue::InternalLinkage,
-                                   UndefValue::get(type), collective_scratch_name, nullptr,
-                                   GlobalValue::NotThreadLocal, local_address_space);
+    variable_ =
+        new GlobalVariable(b.module(), type, false, GlobalValue::InternalLinkage,
+                           UndefValue::get(type), collective_scratch_name, nullptr,
+                           GlobalValue::NotThreadLocal, number_of(abi::AddressSpace::Local));
     variable_->setAlignment(Align(slot_size));
   }
 
@@ -140,9 +140,9 @@ private:
 };
 
 void between_barriers(Body& b, Value* takes_part, function_ref<void()> work) {
-  barrier(b, b.getInt32(local_mem_fence));
+  barrier(b, b.getInt32(local_fence));
   b.only_if(takes_part, work);
-  barrier(b, b.getInt32(local_mem_fence));
+  barrier(b, b.getInt32(local_fence));
 }
 
 // The first sub-group folds the shares, a lane to each. If there are several, it is a full one.

@@ -3,6 +3,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/ir.h"
+
 namespace tenon::compiler::builtins {
 namespace {
 
@@ -63,10 +65,8 @@ void expand_constant_powers(Function& function, const Signature& signature) {
     if (call == nullptr || call->getCalledFunction() != &function)
       continue;
     const std::optional<double> exponent = constant_value(call->getArgOperand(1));
-    if (Value* result = exponent ? expand(*call, *exponent) : nullptr) {
-      call->replaceAllUsesWith(result);
-      call->eraseFromParent();
-    }
+    if (Value* result = exponent ? expand(*call, *exponent) : nullptr)
+      replace(*call, result);
   }
 }
 

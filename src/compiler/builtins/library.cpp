@@ -6,11 +6,11 @@
 #include <llvm/IR/TypedPointerType.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/ir.h"
 #include "compiler/primitives.h"
 
-// Defined in bitcode.S.
-extern "C" const char tenon_builtins_bitcode[];
-extern "C" const uint64_t tenon_builtins_bitcode_size;
+// From bitcode.S.
+extern "C" const char tenon_builtins_bitcode[], tenon_builtins_bitcode_end[]; // NOLINT(*-c-arrays)
 
 namespace tenon::compiler::builtins {
 namespace {
@@ -25,8 +25,7 @@ void choose_paths(Function& function, const LibraryMode& mode) {
     const StringRef name = call != nullptr ? call->getCalledFunction()->getName() : "";
     if (name == "_Z7has_fmav" || name == "_Z11has_doublesv") {
       const bool answer = name == "_Z7has_fmav" ? mode.has_fma : mode.has_doubles;
-      instruction.replaceAllUsesWith(ConstantInt::getBool(function.getContext(), answer));
-      instruction.eraseFromParent();
+      replace(instruction, ConstantInt::getBool(function.getContext(), answer));
     }
   }
   removeUnreachableBlocks(function);
@@ -60,9 +59,9 @@ Library::~Library() = default;
 
 Function* Library::import(StringRef name, ArrayRef<Type*> parameters) {
   if (!source_) {
-    const MemoryBufferRef bitcode(StringRef(tenon_builtins_bitcode, tenon_builtins_bitcode_size),
-                                  "built-ins");
-    source_ = cantFail(getLazyBitcodeModule(bitcode, destination_.getContext()));
+    const StringRef bitcode(tenon_builtins_bitcode,
+                            tenon_builtins_bitcode_end - tenon_builtins_bitcode);
+    source_ = cantFail(getLazyBitcodeModule({bitcode, "built-ins"}, destination_.getContext()));
   }
   Function* source = source_->getFunction(mangle(name, parameters));
   if (source == nullptr)

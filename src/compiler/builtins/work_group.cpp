@@ -6,8 +6,6 @@ namespace {
 
 using namespace llvm;
 
-constexpr unsigned local_and_global_fence = 3;
-
 Value* linear_id(Body& b, Primitive size, function_ref<Value*(unsigned)> id) {
   Value* linear = id(2);
   for (const unsigned dimension : {1, 0}) {
@@ -51,7 +49,7 @@ Value* group_copy(Body& b, Value* global_stride) {
 
   b.SetInsertPoint(step);
   const auto address = [&](Value* base) {
-    const bool local = base->getType()->getPointerAddressSpace() == local_address_space;
+    const bool local = space_of(*base) == abi::AddressSpace::Local;
     return b.CreateInBoundsGEP(element, base, local ? index : b.CreateMul(index, global_stride));
   };
   const Align alignment(element->getScalarSizeInBits() / 8);
@@ -76,7 +74,7 @@ constexpr Overloads table[] = {
     {"wait_group_events",
      {},
      "ip",
-     [](Body& b) { return barrier(b, b.getInt32(local_and_global_fence)); }},
+     [](Body& b) { return barrier(b, b.getInt32(local_fence | global_fence)); }},
 };
 
 } // namespace

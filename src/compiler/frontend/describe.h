@@ -8,8 +8,8 @@
 namespace tenon::compiler {
 
 // Build options that hold for each kernel of a compiled object travel as attributes of it.
-inline constexpr llvm::StringLiteral uniform_groups_attribute =
-    "uniform-work-group-size"; // Clang's.
+// The first is Clang's own.
+inline constexpr llvm::StringLiteral uniform_groups_attribute = "uniform-work-group-size";
 inline constexpr llvm::StringLiteral debug_attribute = "tenon.debug";
 inline constexpr llvm::StringLiteral unoptimized_attribute = "tenon.unoptimized";
 inline constexpr llvm::StringLiteral flush_attribute = "tenon.may-flush-denormals";

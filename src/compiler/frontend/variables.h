@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/Module.h>
 

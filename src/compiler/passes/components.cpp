@@ -111,8 +111,7 @@ void narrow_component_loads(Function& function) {
                                                    alignment, load->isVolatile());
       vector = builder.CreateInsertElement(vector, component, lane);
     }
-    load->replaceAllUsesWith(vector);
-    load->eraseFromParent();
+    replace(*load, vector);
   }
 }
 

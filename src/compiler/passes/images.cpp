@@ -194,13 +194,10 @@ bool lower_images(Function& function, const abi::KernelAbi& kernel, const abi::V
     }
     if (diagnostics.settings().check != formats::CheckLevel::Off)
       mark_coordinates(*call, image, sampler.front());
-    call->replaceAllUsesWith(functions.call_instead_of(*call, image, sampler.front()));
-    call->eraseFromParent();
+    replace(*call, functions.call_instead_of(*call, image, sampler.front()));
   }
-  for (Instruction* maker : makers) {
-    maker->replaceAllUsesWith(PoisonValue::get(maker->getType()));
-    maker->eraseFromParent();
-  }
+  for (Instruction* maker : makers)
+    replace(*maker, PoisonValue::get(maker->getType()));
   return true;
 }
 

@@ -92,8 +92,7 @@ std::optional<SmallVector<Constant*>> possible_formats(Value& format) {
 std::optional<abi::PrintfArgument> describe_argument(Type& type, bool format_wants_string) {
   if (type.isPointerTy())
     return abi::PrintfArgument{format_wants_string ? Kind::String : Kind::Pointer, 8};
-  const auto* vector = dyn_cast<FixedVectorType>(&type);
-  const unsigned lanes = vector != nullptr ? vector->getNumElements() : 1;
+  const unsigned lanes = lanes_of(&type);
   // Clang's `long long` has 128 bits, of which people mean 64.
   const unsigned bits = type.isIntegerTy(128) ? 64 : type.getScalarSizeInBits();
   if (!is_contained({8U, 16U, 32U, 64U}, bits) || !is_contained({1U, 2U, 3U, 4U, 8U, 16U}, lanes))
@@ -356,8 +355,7 @@ void number_printf_calls(Function& function, const abi::KernelAbi& kernel,
               : value_if(builder, builder.CreateICmpEQ(call->getArgOperand(0), alternative.format),
                          write, result);
     }
-    call->replaceAllUsesWith(result);
-    call->eraseFromParent();
+    replace(*call, result);
   }
 }
 
@@ -365,9 +363,8 @@ void lower_printf(Function& function, const abi::KernelAbi& kernel, formats::Che
   const SmallVector<CallInst*> calls = printf_calls_in(function);
   for (CallInst* call : reverse(calls)) {
     const MDOperand& number = call->getMetadata(number_metadata)->getOperand(0);
-    call->replaceAllUsesWith(
-        write_record(*call, kernel, mdconst::extract<ConstantInt>(number)->getZExtValue(), check));
-    call->eraseFromParent();
+    replace(*call, write_record(*call, kernel,
+                                mdconst::extract<ConstantInt>(number)->getZExtValue(), check));
   }
 }
 

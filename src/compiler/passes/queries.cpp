@@ -127,10 +127,8 @@ void lower_queries(Function& function, const abi::KernelAbi& kernel, Diagnostics
   SmallVector<WeakTrackingVH> results;
   for (CallInst* call : queries)
     results.emplace_back(answers.to(*call));
-  for (auto [call, result] : zip(queries, results)) {
-    call->replaceAllUsesWith(result);
-    call->eraseFromParent();
-  }
+  for (auto [call, result] : zip(queries, results))
+    replace(*call, result);
 }
 
 } // namespace tenon::compiler

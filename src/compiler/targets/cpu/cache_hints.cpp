@@ -1,5 +1,6 @@
 #include "compiler/targets/cpu/cache_hints.h"
 
+#include "compiler/ir.h"
 #include "compiler/targets/cpu/slice.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
@@ -98,7 +99,7 @@ bool add_prefetches(const ShapeAnalysis& region, const GroupLayout& group) {
   SmallVector<Instruction*> runs;
   for (Instruction& access : instructions(region.function()))
     if (isa<LoadInst, StoreInst>(access) &&
-        getLoadStoreAddressSpace(&access) == static_cast<unsigned>(abi::AddressSpace::Global) &&
+        getLoadStoreAddressSpace(&access) == number_of(abi::AddressSpace::Global) &&
         (is_dense(access) || accessed_bytes(access) >= least_row_bytes))
       runs.push_back(&access);
   if (runs.size() > max_prefetches)

@@ -52,7 +52,7 @@ public:
         machine_.emit_object(module_, is_hasty ? CodeGenOptLevel::None : CodeGenOptLevel::Default);
     LoadableCode code = image_from_object(object, debug_.has_value(), diagnostics_);
     for (link::Symbol& symbol : code.image.symbols)
-      if (symbol.name == "tenon.entry")
+      if (symbol.name == entry_name)
         symbol.name = request_.kernel.name;
     reply.image = std::move(code.image);
     reply.cpu_features = machine_.features();

@@ -3,6 +3,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "abi/cpu_entry.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::cpu {
 
@@ -24,13 +25,13 @@ public:
 
   Function& build() {
     Type* pointer = b_.getPtrTy();
-    Type* constant = b_.getPtrTy(static_cast<unsigned>(abi::AddressSpace::Constant));
+    Type* constant = b_.getPtrTy(number_of(abi::AddressSpace::Constant));
     Type* local = implicit(item_, Implicit::LocalMemory)->getType();
     entry_ = Function::Create(
         FunctionType::get(b_.getVoidTy(),
                           {constant, constant, local, pointer, b_.getInt64Ty(), b_.getInt64Ty()},
                           false),
-        Function::ExternalLinkage, "tenon.entry", const_cast<Module*>(item_.getParent()));
+        Function::ExternalLinkage, entry_name, const_cast<Module*>(item_.getParent()));
     entry_->addFnAttrs(AttrBuilder(b_.getContext(), item_.getAttributes().getFnAttrs()));
     entry_->setDSOLocal(true);
     b_.SetInsertPoint(new_block("entry"));

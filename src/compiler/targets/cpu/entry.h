@@ -6,6 +6,8 @@
 
 namespace tenon::compiler::cpu {
 
+inline constexpr llvm::StringLiteral entry_name = "tenon.entry";
+
 // The ways to run one region. A row is taken `step` work-items at a time by `whole`; what that
 // cannot take, or gives up on, goes to `rest`, `rest_step` at a time.
 struct RegionCode {

@@ -3,6 +3,7 @@
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/ir.h"
 #include "compiler/primitives.h"
 #include "compiler/targets/common/accesses.h"
 #include "compiler/targets/common/shape_analysis.h"
@@ -30,12 +31,9 @@ void drop_group_synchronization(Function& function) {
 // A relaxed exchange that fails is only a load, so one that is bound to fail need not take the
 // cache line from other cores. Claims on what is already taken are most of a graph search.
 void look_before_exchanging(Function& function) {
-  SmallVector<AtomicCmpXchgInst*> claims;
-  for (Instruction& instruction : instructions(function))
-    if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
-        exchange != nullptr && exchange->getMergedOrdering() == AtomicOrdering::Monotonic)
-      claims.push_back(exchange);
-  for (AtomicCmpXchgInst* exchange : claims) {
+  for (AtomicCmpXchgInst* exchange : all_of_kind<AtomicCmpXchgInst>(function)) {
+    if (exchange->getMergedOrdering() != AtomicOrdering::Monotonic)
+      continue;
     IRBuilder<> b(exchange);
     Value* wanted = exchange->getCompareOperand();
     LoadInst* found = b.CreateAlignedLoad(wanted->getType(), exchange->getPointerOperand(),
@@ -65,8 +63,7 @@ void widen_half_extremes(Function& function) {
     Value* first = b.CreateFPExt(call->getArgOperand(0), wide);
     Value* result = b.CreateBinaryIntrinsic(call->getIntrinsicID(), first,
                                             b.CreateFPExt(call->getArgOperand(1), wide), call);
-    call->replaceAllUsesWith(b.CreateFPTrunc(result, call->getType()));
-    call->eraseFromParent();
+    replace(*call, b.CreateFPTrunc(result, call->getType()));
   }
 }
 

@@ -11,10 +11,9 @@ namespace tenon::compiler::cpu {
 struct GroupLayout {
   abi::Extent size{};   // Zeros where it is only known at launch.
   bool is_flat = false; // The whole group is one row: for sub-groups, or as rows would be short.
-  bool is_fused =
-      false; // Groups are tiny and independent, so a row runs on through its neighbours.
-  unsigned lock_step = 0; // The sub-group size, if a sub-group's work-items must run together.
-
+  // Groups are tiny and independent, so a row runs on through its neighbours.
+  bool is_fused = false;
+  unsigned lock_step = 0;      // The sub-group size, if a sub-group's work-items must run together.
   unsigned lane_dimension = 0; // Rows run along this one.
 
   static GroupLayout of(const llvm::Function& kernel, const abi::KernelAbi& abi,

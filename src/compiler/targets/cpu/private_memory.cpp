@@ -1,5 +1,6 @@
 #include "compiler/targets/cpu/private_memory.h"
 
+#include "compiler/ir.h"
 #include "compiler/targets/cpu/work_item.h"
 
 namespace tenon::compiler::cpu {
@@ -10,10 +11,6 @@ namespace {
 
 // Offsets within a block of this much for each lane still fit 32 bits.
 constexpr uint64_t max_interleaved_bytes = uint64_t{1} << 22;
-
-uint64_t size_of(const AllocaInst& variable) {
-  return variable.getAllocationSize(variable.getDataLayout()).value_or(TypeSize::getZero());
-}
 
 struct Uses {
   SetVector<Value*> pointers;
@@ -134,10 +131,7 @@ void PrivateMemory::place_whole(AllocaInst& variable, uint64_t size) {
 }
 
 void PrivateMemory::place_variables(Function& item) {
-  for (Instruction& instruction : make_early_inc_range(instructions(item))) {
-    auto* variable = dyn_cast<AllocaInst>(&instruction);
-    if (variable == nullptr)
-      continue;
+  for (AllocaInst* variable : all_of_kind<AllocaInst>(item)) {
     const uint64_t size = alignTo(size_of(*variable), variable->getAlign());
     if (!try_interleaving(*variable, size))
       place_whole(*variable, size);

@@ -1,5 +1,6 @@
 #include "compiler/targets/cpu/simplify.h"
 
+#include "compiler/ir.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/vectorizer/lanes.h"
 
@@ -31,8 +32,7 @@ void expand_bitcast(BitCastInst& cast) {
     }
     results.push_back(b.CreateBitCast(word, cast.getDestTy()->getScalarType()));
   }
-  cast.replaceAllUsesWith(join_leaves(b, cast.getDestTy(), results));
-  cast.eraseFromParent();
+  replace(cast, join_leaves(b, cast.getDestTy(), results));
 }
 
 void scalarize(Function& item, Optimizer& optimizer) {
@@ -85,15 +85,6 @@ void expand_block_operation(MemIntrinsic& call) {
   call.eraseFromParent();
 }
 
-void expand_block_operations(Function& item) {
-  SmallVector<MemIntrinsic*> calls;
-  for (Instruction& instruction : instructions(item))
-    if (auto* call = dyn_cast<MemIntrinsic>(&instruction))
-      calls.push_back(call);
-  for (MemIntrinsic* call : calls)
-    expand_block_operation(*call);
-}
-
 } // namespace
 
 // No reassociation, which drops overflow flags, and no widening of counters, which would double
@@ -104,7 +95,8 @@ void simplify_work_item(Function& item, Optimizer& optimizer, bool to_scalars) {
   optimizer.run(item, "early-cse,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg,"
                       "loop(loop-rotate)");
   if (to_scalars)
-    expand_block_operations(item);
+    for (MemIntrinsic* call : all_of_kind<MemIntrinsic>(item))
+      expand_block_operation(*call);
   unroll_array_loops(item, optimizer);
   optimizer.run(item, "loop(loop-deletion,loop-unroll-full),sroa<modify-cfg>");
   if (to_scalars)

@@ -1,6 +1,7 @@
 #include "compiler/targets/cpu/work_item.h"
 
 #include "abi/cpu_entry.h"
+#include "compiler/ir.h"
 #include "compiler/primitives.h"
 #include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
@@ -11,8 +12,8 @@ using namespace llvm;
 
 namespace {
 
-constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
-constexpr auto constant_space = static_cast<unsigned>(abi::AddressSpace::Constant);
+constexpr auto local_space = number_of(abi::AddressSpace::Local);
+constexpr auto constant_space = number_of(abi::AddressSpace::Constant);
 
 struct Parameter {
   Type* type;
@@ -225,10 +226,8 @@ Function& make_work_item(Function& kernel, const abi::KernelAbi& abi, const abi:
              cast<ConstantInt>(instruction.getOperand(2))->uge(abi.sub_group_size))
       instruction.setOperand(
           2, ConstantInt::get(Type::getInt32Ty(item.getContext()), whole_sub_group));
-    if (answer != nullptr) {
-      instruction.replaceAllUsesWith(answer);
-      instruction.eraseFromParent();
-    }
+    if (answer != nullptr)
+      replace(instruction, answer);
   }
   return item;
 }

@@ -5,6 +5,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "abi/kernel_abi.h"
+#include "compiler/ir.h"
 
 namespace tenon::compiler::cpu {
 
@@ -206,8 +207,7 @@ bool may_pad(const Group& group, ArrayRef<Access> run, const ShapeAnalysis& shap
   const Instruction* first = run.front().instruction;
   if (run.size() != 3 || run.back().offset - run.front().offset != 2 * group.size)
     return false;
-  const bool is_local =
-      getLoadStoreAddressSpace(first) == static_cast<unsigned>(abi::AddressSpace::Local);
+  const bool is_local = getLoadStoreAddressSpace(first) == number_of(abi::AddressSpace::Local);
   if (!group.is_store)
     return is_local || getLoadStoreAlignment(first) >= 4 * group.size;
   const Shape shape = shapes.shape(getLoadStorePointerOperand(first));

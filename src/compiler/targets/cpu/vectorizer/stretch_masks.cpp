@@ -5,6 +5,8 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/ir.h"
+
 namespace tenon::compiler::cpu {
 
 using namespace llvm;
@@ -43,10 +45,8 @@ public:
       if (is_wide(mask))
         redirect_users(*mask);
     for (Instruction* mask : masks) {
-      if (is_wide(mask) && is_logic(*mask)) {
-        mask->replaceAllUsesWith(PoisonValue::get(mask->getType()));
-        mask->eraseFromParent();
-      }
+      if (is_wide(mask) && is_logic(*mask))
+        replace(*mask, PoisonValue::get(mask->getType()));
     }
   }
 

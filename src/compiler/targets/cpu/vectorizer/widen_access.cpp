@@ -3,6 +3,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 
 #include "abi/cpu_entry.h"
+#include "compiler/ir.h"
 #include "compiler/targets/cpu/vectorizer/lane_addresses.h"
 #include "compiler/targets/cpu/vectorizer/transpose.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
@@ -13,7 +14,7 @@ using namespace llvm;
 
 namespace {
 
-constexpr auto local_space = static_cast<unsigned>(abi::AddressSpace::Local);
+constexpr auto local_space = number_of(abi::AddressSpace::Local);
 
 constexpr int64_t cache_line = 64;
 
