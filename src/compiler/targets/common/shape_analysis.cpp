@@ -4,25 +4,9 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "abi/kernel_abi.h"
-
 namespace tenon::compiler {
 
 using namespace llvm;
-
-bool is_seen_by_other_threads(const Value& pointer) {
-  const auto space = static_cast<abi::AddressSpace>(pointer.getType()->getPointerAddressSpace());
-  return space == abi::AddressSpace::Global || space == abi::AddressSpace::Generic;
-}
-
-bool is_spread(const Instruction& instruction, const ShapeAnalysis& shapes) {
-  const Value* pointer = getLoadStorePointerOperand(&instruction);
-  if (pointer == nullptr)
-    return false;
-  const Shape shape = shapes.shape(pointer);
-  return shape.is_varying() ||
-         std::abs(shape.stride) > std::max(accessed_bytes(instruction), max_spanned_stride);
-}
 
 ShapeAnalysis::ShapeAnalysis(Function& function, ShapeSeeds seeds, unsigned lanes)
     : function_(function), seeds_(std::move(seeds)), lanes_(lanes), dominators_(function),

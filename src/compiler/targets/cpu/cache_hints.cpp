@@ -2,6 +2,7 @@
 
 #include "compiler/ir.h"
 #include "compiler/targets/cpu/slice.h"
+#include "compiler/targets/cpu/vectorizer/access_costs.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {

@@ -5,6 +5,7 @@
 #include "compiler/primitives.h"
 #include "compiler/targets/cpu/regions.h"
 #include "compiler/targets/cpu/slice.h"
+#include "compiler/targets/cpu/vectorizer/access_costs.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {

@@ -6,7 +6,7 @@
 #include "compiler/ir.h"
 #include "compiler/primitives.h"
 #include "compiler/targets/common/accesses.h"
-#include "compiler/targets/common/shape_analysis.h"
+#include "compiler/targets/cpu/vectorizer/access_costs.h"
 
 namespace tenon::compiler::cpu {
 

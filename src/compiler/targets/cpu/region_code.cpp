@@ -8,6 +8,7 @@
 #include "compiler/targets/cpu/row_limit.h"
 #include "compiler/targets/cpu/row_stack.h"
 #include "compiler/targets/cpu/row_walks.h"
+#include "compiler/targets/cpu/vectorizer/access_costs.h"
 #include "compiler/targets/cpu/vectorizer/merge_accesses.h"
 
 namespace tenon::compiler::cpu {

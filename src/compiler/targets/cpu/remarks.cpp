@@ -2,6 +2,7 @@
 
 #include <llvm/IR/DebugInfoMetadata.h>
 
+#include "compiler/targets/cpu/vectorizer/access_costs.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
 
 namespace tenon::compiler::cpu {

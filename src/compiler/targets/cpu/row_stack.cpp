@@ -1,5 +1,6 @@
 #include "compiler/targets/cpu/row_stack.h"
 
+#include "compiler/targets/cpu/vectorizer/access_costs.h"
 #include "compiler/targets/cpu/vectorizer/vectorize.h"
 #include "compiler/targets/cpu/work_item.h"
 

@@ -4,6 +4,7 @@
 
 #include "abi/cpu_entry.h"
 #include "compiler/ir.h"
+#include "compiler/targets/cpu/vectorizer/access_costs.h"
 #include "compiler/targets/cpu/vectorizer/lane_addresses.h"
 #include "compiler/targets/cpu/vectorizer/transpose.h"
 #include "compiler/targets/cpu/vectorizer/widen.h"
