@@ -22,6 +22,12 @@ def doubling(first, levels=60):
     return f"#define A0 {first}\n" + "".join(later)
 
 
+def pasting(first, levels=60):
+    """The same, with a parameter that each pastes to."""
+    later = (f"#define A{n + 1}(a) A{n}(a##_) A{n}(b)\n" for n in range(levels))
+    return f"#define A0(a) {first}\n" + "".join(later)
+
+
 def nested(opening, inside, closing, depth):
     return opening * depth + inside + closing * depth
 
@@ -34,6 +40,7 @@ FIBONACCI = "constexpr int f(int n) { return n < 2 ? 1 : f(n - 1) + f(n - 2); }"
 INLINING = "int f0(int x) { return x * x; }" + "".join(
     f"int f{n + 1}(int x) {{ return f{n}(f{n}(x)); }}" for n in range(60)
 )
+CALLS = "#define A0(a) a\n" + "".join(f"#define A{n + 1}(a) A{n}(A{n}(a) a)\n" for n in range(60))
 TOKENS = "more than 20 million tokens"
 CXX = "-cl-std=CLC++"
 
@@ -60,17 +67,21 @@ QUICK = {
     "header tree": ('#include "tree.h"', "includes more than"),
     "endless header": ('#include "/dev/zero"', "not supported"),
     "macro pastes": (kernel(f"int {nested('TWICE(', 'a', ')', 60)};", PASTE), TOKENS),
+    "macro arguments": (kernel(nested("D(", ";", ")", 60), "#define D(a) a a"), TOKENS),
+    "macros to nothing": (doubling("") + kernel("A60"), TOKENS),
+    "macros to terms": (doubling("+ 1") + kernel("*x = 0 A60;"), TOKENS),
+    "macros to warnings": (doubling("x = 1;") + kernel("A60"), TOKENS),
+    "macros in a condition": (doubling("+ 1") + "#if A60\n#endif", TOKENS),
+    "macros that call macros": (CALLS + kernel("A60(x = 1;)"), TOKENS),
     "crash pragma": ("#pragma clang __debug crash\n#error still here", "still here"),
 }
 
 # These take seconds each.
 SLOW = {
     "prefix operators": (kernel(f"*x = {'!' * 2_000_000}1;"), "nested too deeply"),
-    "macro arguments": (kernel(nested("D(", ";", ")", 60), "#define D(a) a a"), TOKENS),
-    "macros to nothing": (doubling("") + kernel("A60"), TOKENS),
-    "macros to terms": (doubling("+ 1") + kernel("*x = 0 A60;"), TOKENS),
-    "macros to warnings": (doubling("x = 1;") + kernel("A60"), TOKENS),
-    "macros in a condition": (doubling("+ 1") + "#if A60\n#endif", TOKENS),
+    # The size of these shows only as they expand.
+    "pasting macros to nothing": (pasting("") + kernel("A60(i)"), TOKENS),
+    "pasting macros to warnings": (pasting("x = 1;") + kernel("A60(i)"), TOKENS),
 }
 
 HEADERS = {
@@ -106,6 +117,37 @@ def test_it_is_refused_and_the_next_build_works(device, scale, tmp_path, name):
 
     x = np.zeros(1, np.int32)
     device.run(kernel("*x = 7;", f"// {name}"), (1,), None, x)
+    assert x[0] == 7
+
+
+# Each names A60, but the preprocessor never expands it.
+UNEXPANDED = {
+    "dropped": "#define B DROP(A60)",
+    "dropped by a parameter": "#define CALL(f) f(A60)\n#define B CALL(DROP)",
+    "dropped by another name": "#define OTHER DROP\n#define B OTHER(A60)",
+    "dropped by a pasted name": "#define B DR##OP(A60)",
+    "dropped after a bracket": "#define OPEN DROP(\n#define B OPEN A60)",
+    "dropped among many": "#define FIRST(a, ...) a\n#define B FIRST(, A60)",
+    "pasted": "#define B int A60##_",
+    "a string": "#define TEXT(a) #a\n#define B (void)TEXT(A60)",
+    "a parameter's name": "#define SAME(A60) A60\n#define B SAME()",
+    "undefined": "#define B int A60\n#undef A60",
+}
+
+
+@pytest.mark.parametrize("name", UNEXPANDED)
+def test_a_huge_macro_counts_only_if_it_is_expanded(device, name):
+    macros = doubling("x") + "#define DROP(a)\n" + UNEXPANDED[name]
+    x = np.zeros(1, np.int32)
+    device.run(kernel("B; DROP(A60); *x = 7;", macros), (1,), None, x)
+    assert x[0] == 7
+
+
+def test_a_source_of_millions_of_tokens_builds(device):
+    """It is long enough to be preprocessed a second time, which must leave no trace."""
+    source = kernel("A17 *x = __COUNTER__ + 7;", doubling(";" * 17, 17))
+    x = np.zeros(1, np.int32)
+    device.run(source, (1,), None, x)
     assert x[0] == 7
 
 

@@ -63,7 +63,7 @@ public:
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef name) override {
-    limit_preprocessing(compiler.getPreprocessor());
+    limit_preprocessing(compiler);
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<ClockWatcher>(result_.repeatable));
     compiler.getPreprocessor().addPPCallbacks(
         std::make_unique<ExtensionPragmas>(compiler.getDiagnostics(), features_));

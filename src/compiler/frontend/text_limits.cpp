@@ -1,28 +1,46 @@
 #include "compiler/frontend/text_limits.h"
 
+#include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <fmt/format.h>
+
+#include "compiler/frontend/macro_forecast.h"
 
 namespace tenon::compiler {
 namespace {
 
 constexpr unsigned bytes_per_token = 16;
 
+// Parsing takes many times longer than preprocessing. So once the parser has had this many tokens,
+// a run of the preprocessor alone finds out whether the rest is within the limits.
+constexpr unsigned tokens_before_rehearsal = 2'000'000;
+
 class PreprocessorMeter final : public clang::PPCallbacks {
 public:
-  explicit PreprocessorMeter(const clang::SourceManager& sources) : sources_(sources) {}
+  static PreprocessorMeter& attach_to(clang::Preprocessor& preprocessor) {
+    auto meter = std::make_unique<PreprocessorMeter>(preprocessor);
+    PreprocessorMeter& attached = *meter;
+    preprocessor.setPreprocessToken(true);
+    preprocessor.addPPCallbacks(std::move(meter));
+    return attached;
+  }
+
+  explicit PreprocessorMeter(const clang::Preprocessor& preprocessor)
+      : preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()) {}
 
   void count(const clang::Token& token) {
     tokens_ += 1 + (token.isAnnotation() ? 0 : token.getLength() / bytes_per_token);
     if (tokens_ > max_preprocessed_tokens)
-      refuse(token.getLocation(), fmt::format("the source expands to more than {} million tokens",
-                                              max_preprocessed_tokens / 1'000'000));
+      refuse_tokens(token);
   }
 
   // It may expand to nothing.
-  void MacroExpands(const clang::Token& name, const clang::MacroDefinition&, clang::SourceRange,
-                    const clang::MacroArgs*) override {
+  void MacroExpands(const clang::Token& name, const clang::MacroDefinition& definition,
+                    clang::SourceRange, const clang::MacroArgs* arguments) override {
     count(name);
+    if (name.getLocation().isFileID() && forecast_tokens(preprocessor_, *definition.getMacroInfo(),
+                                                         arguments) > max_preprocessed_tokens)
+      refuse_tokens(name);
   }
 
   void LexedFileChanged(clang::FileID file, LexedFileChangeReason reason,
@@ -43,11 +61,37 @@ private:
     llvm::reportFatalUsageError(llvm::Twine(reason) + ", at " + where);
   }
 
+  [[noreturn]] void refuse_tokens(const clang::Token& last) const {
+    refuse(last.getLocation(), fmt::format("the source expands to more than {} million tokens",
+                                           max_preprocessed_tokens / 1'000'000));
+  }
+
+  const clang::Preprocessor& preprocessor_;
   const clang::SourceManager& sources_;
   uint64_t tokens_ = 0;
   uint64_t inclusions_ = 0;
   uint64_t bytes_ = 0;
 };
+
+class Rehearsal final : public clang::PreprocessorFrontendAction {
+  void ExecuteAction() override {
+    clang::Preprocessor& preprocessor = getCompilerInstance().getPreprocessor();
+    preprocessor.setTokenWatcher([&meter = PreprocessorMeter::attach_to(preprocessor)](
+                                     const clang::Token& token) { meter.count(token); });
+    preprocessor.IgnorePragmas();
+    preprocessor.EnterMainSourceFile();
+    preprocessor.LexTokensUntilEOF();
+  }
+};
+
+void rehearse(clang::CompilerInstance& compiler) {
+  clang::CompilerInstance copy(
+      std::make_shared<clang::CompilerInvocation>(compiler.getInvocation()));
+  copy.setVirtualFileSystem(compiler.getVirtualFileSystemPtr());
+  copy.createDiagnostics(new clang::IgnoringDiagConsumer);
+  Rehearsal rehearsal;
+  copy.ExecuteAction(rehearsal);
+}
 
 class LogPrinter final : public clang::TextDiagnosticPrinter {
 public:
@@ -74,12 +118,15 @@ private:
 
 } // namespace
 
-void limit_preprocessing(clang::Preprocessor& preprocessor) {
-  auto meter = std::make_unique<PreprocessorMeter>(preprocessor.getSourceManager());
-  preprocessor.setPreprocessToken(true);
-  preprocessor.setTokenWatcher(
-      [meter = meter.get()](const clang::Token& token) { meter->count(token); });
-  preprocessor.addPPCallbacks(std::move(meter));
+void limit_preprocessing(clang::CompilerInstance& compiler) {
+  clang::Preprocessor& preprocessor = compiler.getPreprocessor();
+  preprocessor.setTokenWatcher([&, &meter = PreprocessorMeter::attach_to(preprocessor),
+                                has_rehearsed = false](const clang::Token& token) mutable {
+    meter.count(token);
+    if (preprocessor.getTokenCount() >= tokens_before_rehearsal &&
+        !std::exchange(has_rehearsed, true))
+      rehearse(compiler);
+  });
 }
 
 std::unique_ptr<clang::DiagnosticConsumer> make_log_printer(llvm::raw_ostream& log,

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include <clang/Basic/Diagnostic.h>
-#include <clang/Lex/Preprocessor.h>
+#include <clang/Frontend/CompilerInstance.h>
 
 namespace tenon::compiler {
 
@@ -16,7 +16,7 @@ inline constexpr uint64_t max_included_bytes = uint64_t{1} << 30;
 inline constexpr unsigned max_shown_warnings = 1000;
 
 // Clang cannot be stopped halfway, so passing a limit is a fatal error of LLVM's, with the line.
-void limit_preprocessing(clang::Preprocessor& preprocessor);
+void limit_preprocessing(clang::CompilerInstance& compiler);
 
 // It leaves out the warnings that are too many, and their notes.
 std::unique_ptr<clang::DiagnosticConsumer> make_log_printer(llvm::raw_ostream& log,
