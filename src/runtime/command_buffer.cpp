@@ -31,13 +31,13 @@ public:
   bool run(const Steps& steps, Stream& stream) {
     const std::scoped_lock lock(mutex_);
     if (steps != steps_) {
-      const Steps old = std::exchange(steps_, steps);
       try {
+        const Steps old = std::exchange(steps_, Steps(steps));
         if (!graph_ || !update(old))
           record();
-      } catch (const Error& error) {
+      } catch (const std::exception& error) {
+        graph_.reset(); // It may lack steps.
         log(LogLevel::Info, error.what());
-        graph_.reset();
       }
     }
     if (!graph_)

@@ -154,7 +154,7 @@ public:
 // it work and takes points; any thread may ask how far it has come.
 class AsyncStream : public Stream {
 public:
-  // A number for the place after all work so far. Later points have higher ones.
+  // A number for the place after all work so far. Later points have higher ones. Never throws.
   virtual uint64_t point() = 0;
   // Lets the latest point be reached while later work is still going on. It costs a little.
   virtual void fence() = 0;
@@ -165,7 +165,7 @@ public:
   virtual void time_end(uint64_t& time) = 0;
 
   // These return the latest point that has been reached. If they throw, all work so far is over,
-  // and may have failed.
+  // and may have failed. So a lack of memory must not make them throw.
   virtual uint64_t poll() = 0;
   virtual uint64_t wait_for(uint64_t point) = 0;
 };

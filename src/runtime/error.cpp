@@ -1,7 +1,5 @@
 #include "runtime/error.h"
 
-#include <new>
-
 #include "runtime/environment.h"
 
 namespace tenon::runtime {
@@ -30,9 +28,8 @@ Error current_error() noexcept try {
   return *out_of_memory;
 }
 
-void log_current_error() noexcept try {
-  log(LogLevel::Error, current_error().what());
-} catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): there is no way to say it.
+void log_current_error() noexcept {
+  if_memory_allows([] { log(LogLevel::Error, current_error().what()); });
 }
 
 } // namespace tenon::runtime

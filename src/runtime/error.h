@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <stdexcept>
 #include <string>
 
@@ -39,5 +40,12 @@ void require(bool condition, cl_int code, fmt::format_string<const Args&...> for
 Error current_error() noexcept;
 // Logs it, for code that has no caller to throw to.
 void log_current_error() noexcept;
+
+// For a step that nothing depends on, such as keeping a spare, where nothing may be thrown.
+template <class Step>
+void if_memory_allows(const Step& step) try {
+  step();
+} catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+}
 
 } // namespace tenon::runtime

@@ -99,6 +99,10 @@ private:
   std::atomic<bool> is_watched_ = false; // Something but a pipeline's own commands waits for it.
   std::array<uint64_t, CL_QUEUED + 1> times_{};
 
+  // Under its pipeline's mutex, while it is among the flights.
+  uint64_t flight_point_ = 0;
+  cl_int flight_outcome_ = CL_COMPLETE;
+
   // Under the runtime lock.
   uint32_t unmet_ = 0;
   cl_int outcome_ = CL_COMPLETE; // Of giving it to a pipeline.

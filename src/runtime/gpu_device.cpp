@@ -104,7 +104,7 @@ void GpuDevice::do_now(FunctionRef<void(Stream&)> give) {
   give(*stream);
   stream->wait();
   lock.lock();
-  idle_streams_.push_back(std::move(stream));
+  if_memory_allows([&] { idle_streams_.push_back(std::move(stream)); });
 }
 
 } // namespace tenon::runtime

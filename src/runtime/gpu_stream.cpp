@@ -156,11 +156,16 @@ void GpuStream::copy_piece(const Box& to, const Box& from, const abi::Extent& si
   const Box between = packed(*memory, size);
   if (!is_read)
     copy_box(between, from, size);
-  encode([&](GpuEncoder& encoder) {
-    encoder.encode_copy(is_read ? between : to, is_read ? from : between, size);
-  });
-  const std::scoped_lock lock(mutex_);
-  stagings_.push_back({latest_ + 1, std::move(memory), is_read ? to : Box{}, size});
+  try {
+    encode([&](GpuEncoder& encoder) {
+      encoder.encode_copy(is_read ? between : to, is_read ? from : between, size);
+    });
+    const std::scoped_lock lock(mutex_);
+    stagings_.emplace_back(latest_ + 1, std::move(memory), is_read ? to : Box{}, size);
+  } catch (const std::bad_alloc&) {
+    wait(); // The GPU may be using the memory that is about to be freed.
+    throw;
+  }
 }
 
 bool GpuStream::is_being_read_into(const Box& box, const abi::Extent& size) {

@@ -133,10 +133,12 @@ void GpuVariants::count_launch(GpuProfile& profile, uint64_t items) {
   const std::scoped_lock lock(mutex_);
   if (!deserves_variant(profile))
     return;
-  auto task = std::make_shared<std::packaged_task<formats::GenerateReply()>>(
-      [request = request_for(profile.variant)] { return generate_code(request, {}); });
-  profile.pending = task->get_future();
-  compile_in_background([task] { (*task)(); });
+  if_memory_allows([&] { // The launch has been started, and must not fail now.
+    auto task = std::make_shared<std::packaged_task<formats::GenerateReply()>>(
+        [request = request_for(profile.variant)] { return generate_code(request, {}); });
+    profile.pending = task->get_future();
+    compile_in_background([task] { (*task)(); });
+  });
 }
 
 void GpuVariants::count_many_launches(GpuProfile& profile, uint64_t items) {

@@ -67,14 +67,14 @@ private:
 class Heap::Large final : public Memory {
 public:
   Large(Heap& heap, uint64_t size) : heap_(heap), block_(heap.take_block(size)) {}
-  ~Large() override { heap_.keep_block(std::move(block_)); }
+  ~Large() override { heap_.spares_.keep(std::move(block_)); }
 
   uint8_t* data() const override { return block_->data(); }
   uint8_t* host_side() const override { return block_->host_side(); }
 
 private:
   Heap& heap_;
-  std::shared_ptr<Block> block_;
+  std::unique_ptr<Block> block_;
 };
 
 class Heap::Small final : public Memory {
@@ -98,7 +98,7 @@ public:
 
   ~Small() override {
     const std::scoped_lock lock(mutex_);
-    free_.push_back(piece_);
+    if_memory_allows([this] { free_.push_back(piece_); });
   }
 
   uint8_t* data() const override { return piece_.slab->data() + piece_.offset; }
@@ -110,42 +110,24 @@ private:
   Piece piece_{};
 };
 
+Heap::Heap(Realm realm, Space space, uint64_t most_spare_bytes, Source source)
+    : realm_(realm), space_(space), source_(std::move(source)), spares_(most_spare_bytes) {}
+
+Heap::~Heap() = default;
+
 std::unique_ptr<Memory> Heap::allocate(uint64_t size) {
   if (size <= largest_piece)
     return std::make_unique<Small>(*this, std::bit_ceil(std::max(size, smallest_piece)));
   return std::make_unique<Large>(*this, round_up(size, slab_bytes));
 }
 
-std::shared_ptr<Heap::Block> Heap::take_block(uint64_t size) {
-  std::unique_lock lock(blocks_mutex_);
-  if (const auto spare = std::ranges::find(spares_, size, &Block::size); spare != spares_.end()) {
-    std::shared_ptr<Block> block = std::move(*spare);
-    spares_.erase(spare);
-    spare_bytes_ -= size;
-    return block;
-  }
-  lock.unlock();
-  return std::make_shared<Block>(*this, size);
+std::unique_ptr<Heap::Block> Heap::take_block(uint64_t size) {
+  std::unique_ptr<Block> spare = spares_.take(size);
+  return spare ? std::move(spare) : std::make_unique<Block>(*this, size);
 }
 
 void Heap::free_spares() {
-  std::list<std::shared_ptr<Block>> dropped; // They are freed without the lock.
-  const std::scoped_lock lock(blocks_mutex_);
-  dropped.swap(spares_);
-  spare_bytes_ = 0;
-}
-
-void Heap::keep_block(std::shared_ptr<Block> block) {
-  if (block->size() > most_spare_bytes_)
-    return;
-  std::list<std::shared_ptr<Block>> dropped; // They are freed without the lock.
-  const std::scoped_lock lock(blocks_mutex_);
-  spare_bytes_ += block->size();
-  spares_.push_front(std::move(block));
-  while (spare_bytes_ > most_spare_bytes_) {
-    spare_bytes_ -= spares_.back()->size();
-    dropped.splice(dropped.end(), spares_, std::prev(spares_.end()));
-  }
+  spares_.trim(0);
 }
 
 } // namespace tenon::runtime

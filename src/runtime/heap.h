@@ -3,12 +3,12 @@
 
 #include <array>
 #include <functional>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "runtime/device.h"
+#include "runtime/spares.h"
 
 namespace tenon::runtime {
 
@@ -36,9 +36,8 @@ public:
   // Asks the driver for a multiple of 2 MiB, which must be aligned to 256 bytes.
   using Source = std::function<std::unique_ptr<Memory>(uint64_t size)>;
 
-  Heap(Realm realm, Space space, uint64_t most_spare_bytes, Source source)
-      : realm_(realm), space_(space), most_spare_bytes_(most_spare_bytes),
-        source_(std::move(source)) {}
+  Heap(Realm realm, Space space, uint64_t most_spare_bytes, Source source);
+  ~Heap();
 
   std::unique_ptr<Memory> allocate(uint64_t size);
   void free_spares();
@@ -54,20 +53,15 @@ private:
     uint64_t offset;
   };
 
-  std::shared_ptr<Block> take_block(uint64_t size);
-  void keep_block(std::shared_ptr<Block> block);
+  std::unique_ptr<Block> take_block(uint64_t size);
 
   Realm realm_;
   Space space_;
-  uint64_t most_spare_bytes_;
   Source source_;
-
-  std::mutex blocks_mutex_;
-  std::list<std::shared_ptr<Block>> spares_; // The latest first.
-  uint64_t spare_bytes_ = 0;
+  Spares<Block> spares_;
 
   std::mutex pieces_mutex_;
-  std::vector<std::shared_ptr<Block>> slabs_;
+  std::vector<std::unique_ptr<Block>> slabs_;
   uint64_t slab_left_ = 0;
   std::array<std::vector<Piece>, 64> free_pieces_; // By the logarithm of their size.
 };

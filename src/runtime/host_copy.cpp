@@ -38,10 +38,14 @@ void in_pieces(uint64_t count, uint64_t bytes, const Body& body) {
   if (count * bytes < 2 * piece_bytes)
     return body(0, count);
   const uint64_t step = divide_up(piece_bytes, bytes);
-  ThreadPool::instance().share(divide_up(count, step), 1, [&](Chunks& chunks) {
-    while (const auto chunk = chunks.next())
-      body(chunk->first * step, std::min(count, (chunk->first + chunk->count) * step));
-  });
+  try {
+    ThreadPool::instance().share(divide_up(count, step), 1, [&](Chunks& chunks) {
+      while (const auto chunk = chunks.next())
+        body(chunk->first * step, std::min(count, (chunk->first + chunk->count) * step));
+    });
+  } catch (const std::bad_alloc&) { // No thread has begun.
+    body(0, count);
+  }
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// Moving bytes in the host's memory, on several threads.
+// Moving bytes in the host's memory, on several threads. It cannot fail.
 #pragma once
 
 #include "runtime/device.h"

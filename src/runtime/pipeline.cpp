@@ -26,6 +26,10 @@ constexpr auto unwatched_nap = 2ms;
 // It stays up for this long without work, so that the next command need not wake it.
 constexpr uint64_t linger_ns = 200'000'000;
 
+Event& as_event(Task& flight) {
+  return static_cast<Event&>(flight);
+}
+
 class Watcher {
 public:
   void add(const std::shared_ptr<Pipeline>& pipeline) {
@@ -36,8 +40,9 @@ public:
       std::atexit([] { per_process<Watcher>().stop(); });
     }
     has_started_ = true;
-    std::erase_if(pipelines_, [](const auto& known) { return known.expired(); });
-    pipelines_.push_back(pipeline);
+    // The others keep their places, so that a visit under way misses none.
+    const auto vacant = std::ranges::find_if(pipelines_, &std::weak_ptr<Pipeline>::expired);
+    (vacant != pipelines_.end() ? *vacant : pipelines_.emplace_back()) = pipeline;
   }
 
   void call() {
@@ -46,14 +51,16 @@ public:
     alarm_.notify_one();
   }
 
-  std::vector<std::shared_ptr<Pipeline>> busy_pipelines() {
-    std::vector<std::shared_ptr<Pipeline>> all;
-    {
-      const std::scoped_lock lock(mutex_);
-      std::ranges::transform(pipelines_, std::back_inserter(all), &std::weak_ptr<Pipeline>::lock);
+  void visit_busy(FunctionRef<void(Pipeline&)> visit) {
+    for (size_t index = 0;; ++index) {
+      std::unique_lock lock(mutex_);
+      if (index == pipelines_.size())
+        return;
+      const std::shared_ptr<Pipeline> pipeline = pipelines_[index].lock();
+      lock.unlock();
+      if (pipeline && pipeline->is_busy())
+        visit(*pipeline);
     }
-    std::erase_if(all, [](const auto& pipeline) { return !pipeline || !pipeline->is_busy(); });
-    return all;
   }
 
   bool is_asleep() const { return is_asleep_; }
@@ -93,12 +100,12 @@ private:
   Round poll_all() {
     Round round;
     const std::scoped_lock polling(polling_);
-    for (const auto& pipeline : busy_pipelines()) {
-      if (!is_exiting_ || pipeline->is_watched())
-        pipeline->look_in();
+    visit_busy([&](Pipeline& pipeline) {
+      if (!is_exiting_ || pipeline.is_watched())
+        pipeline.look_in();
       round.is_busy = true;
-      round.is_watched |= pipeline->is_watched();
-    }
+      round.is_watched |= pipeline.is_watched();
+    });
     return round;
   }
 
@@ -134,7 +141,9 @@ std::shared_ptr<Task> Pipeline::issue(Event& event) {
   latest_ = event.weak_from_this();
   {
     const std::scoped_lock lock(mutex_);
-    flights_.push_back({event.shared_from_this(), point, outcome});
+    event.flight_point_ = point;
+    event.flight_outcome_ = outcome;
+    flights_.push(event.shared_from_this());
     ++flight_count_;
   }
   issuing.unlock();
@@ -183,15 +192,15 @@ void Pipeline::wait_for(uint64_t point) {
 }
 
 void Pipeline::drain_all() {
-  for (const auto& pipeline : per_process<Watcher>().busy_pipelines()) {
-    std::unique_lock lock(pipeline->mutex_);
-    const uint64_t last = pipeline->flights_.empty() ? 0 : pipeline->flights_.back().point;
+  per_process<Watcher>().visit_busy([](Pipeline& pipeline) {
+    std::unique_lock lock(pipeline.mutex_);
+    const uint64_t last = pipeline.last_point();
     lock.unlock();
-    pipeline->wait_for(last);
+    pipeline.wait_for(last);
     lock.lock();
     // Not for ever: it may be this thread that is retiring, in a callback.
-    pipeline->retired_.wait_for(lock, 1s, [&] { return !pipeline->is_retiring_; });
-  }
+    pipeline.retired_.wait_for(lock, 1s, [&] { return !pipeline.is_retiring_; });
+  });
 }
 
 void Pipeline::watch() {
@@ -208,14 +217,15 @@ void Pipeline::advance(FunctionRef<uint64_t()> ask) {
   } catch (const std::exception&) {
     // Nobody knows which command it was, so all that have not been seen to end have failed.
     lock.lock();
-    if (flights_.empty() || flights_.back().point <= reached_)
+    const uint64_t last = last_point();
+    if (last <= reached_)
       return retire(lock);
-    const std::shared_ptr<Event> witness = flights_.back().event;
+    const std::shared_ptr<Event> witness = as_event(*flights_.last()).shared_from_this();
     const cl_int code = current_error().code();
-    for (Flight& flight : flights_)
-      if (flight.point > reached_ && flight.outcome == CL_COMPLETE)
-        flight.outcome = code;
-    const uint64_t last = flights_.back().point;
+    for (Task* flight = flights_.first(); flight != nullptr; flight = TaskList::after(*flight))
+      if (Event& event = as_event(*flight);
+          event.flight_point_ > reached_ && event.flight_outcome_ == CL_COMPLETE)
+        event.flight_outcome_ = code;
     lock.unlock();
     witness->report_failure();
     lock.lock();
@@ -224,16 +234,20 @@ void Pipeline::advance(FunctionRef<uint64_t()> ask) {
   retire(lock);
 }
 
+uint64_t Pipeline::last_point() const {
+  return flights_.size() != 0 ? as_event(*flights_.last()).flight_point_ : 0;
+}
+
 void Pipeline::retire(std::unique_lock<std::mutex>& lock) {
   if (is_retiring_)
     return;
   is_retiring_ = true;
-  while (!flights_.empty() && flights_.front().point <= reached_) {
-    Flight flight = std::move(flights_.front());
-    flights_.pop_front();
+  while (flights_.size() != 0 && as_event(*flights_.first()).flight_point_ <= reached_) {
+    std::shared_ptr<Task> flight = flights_.take();
+    const cl_int outcome = as_event(*flight).flight_outcome_;
     --flight_count_;
     lock.unlock();
-    if (auto next = std::exchange(flight.event, nullptr)->end(flight.outcome))
+    if (auto next = as_event(*std::exchange(flight, nullptr)).end(outcome))
       post(std::move(next));
     lock.lock();
   }

@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <memory>
 #include <mutex>
 
@@ -40,14 +39,11 @@ public:
   bool is_watched() const { return watched_ != 0; }
 
 private:
-  struct Flight {
-    std::shared_ptr<Event> event;
-    uint64_t point;
-    cl_int outcome;
-  };
-
   cl_int give(Event& event);
   void advance(FunctionRef<uint64_t()> ask);
+
+  // These need the mutex.
+  uint64_t last_point() const; // 0 without flights.
   void retire(std::unique_lock<std::mutex>& lock);
 
   std::unique_ptr<AsyncStream> stream_;
@@ -62,7 +58,7 @@ private:
 
   std::mutex mutex_;
   std::condition_variable retired_;
-  std::deque<Flight> flights_;
+  TaskList flights_; // Events, in the order of the stream.
   uint64_t reached_ = 0;
   bool is_retiring_ = false;
 };

@@ -44,6 +44,11 @@ private:
 class TaskList {
 public:
   size_t size() const { return size_; }
+  // Null at the end, as are `first` and `last` of an empty list.
+  static Task* after(const Task& task) { return task.next_.get(); }
+  Task* first() const { return first_.get(); }
+  Task* last() const { return last_; }
+
   // A task is in one list at a time.
   void push(std::shared_ptr<Task> task);
   // The first of that owner, or of any if it is null. Null if there is none.

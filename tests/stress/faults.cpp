@@ -19,6 +19,13 @@ enum Outcome { Untouched = 10, Absorbed, Refused, CommandFailed };
 constexpr size_t size = 1 << 18; // Large memory, which all threads work on.
 constexpr size_t bytes = size * sizeof(cl_uint);
 
+Words after_launches(unsigned count) {
+  cl_uint value = 1;
+  while (count-- != 0)
+    value = stepped(value, 0, 1);
+  return Words(size, value); // NOLINT(modernize-return-braced-init-list)
+}
+
 // A call that is refused must have done nothing, and must work once there is memory again.
 class Job {
 public:
@@ -72,18 +79,15 @@ public:
     return program;
   }
 
-  // Six launches, over two queues and a command buffer.
+  // Six launches, over two queues and a command buffer, and then a copy and a read.
   void run() {
     cl_program program = build(0);
     cl_kernel kernel = nullptr;
     attempt([&] { return cl->clCreateKernelsInProgram(program, 1, &kernel, nullptr); });
     own(kernel, cl->clReleaseKernel);
-    std::array<cl_command_queue, 2> queues{};
-    for (cl_command_queue& queue : queues)
-      queue =
-          own(create(cl->clCreateCommandQueue, context_, device_, 0), cl->clReleaseCommandQueue);
-    cl_mem buffer =
-        own(create(cl->clCreateBuffer, context_, 0, bytes, nullptr), cl->clReleaseMemObject);
+    const std::array queues{new_queue(0), new_queue(CL_QUEUE_PROFILING_ENABLE)};
+    cl_mem buffer = new_buffer(bytes);
+    cl_mem large = new_buffer(2 * bytes); // A GPU does not cut this one from a slab.
     attempt(
         [&] { return cl->clSetKernelArg(kernel, 0, sizeof buffer, static_cast<void*>(&buffer)); });
     const cl_uint one = 1;
@@ -105,10 +109,27 @@ public:
       return EXTENSION(clEnqueueCommandBufferKHR)(0, nullptr, commands, events_.size(),
                                                   events_.data(), event);
     });
+    enqueue([&](cl_event* event) {
+      return cl->clEnqueueCopyBuffer(queues[1], buffer, large, 0, bytes, bytes, events_.size(),
+                                     events_.data(), event);
+    });
+    Words result(size);
+    enqueue([&](cl_event* event) {
+      return cl->clEnqueueReadBuffer(queues[1], large, CL_FALSE, bytes, bytes, result.data(),
+                                     events_.size(), events_.data(), event);
+    });
     attempt([&] { return cl->clSetUserEventStatus(gate, CL_COMPLETE); });
     for (cl_command_queue queue : queues)
       attempt([&] { return cl->clFinish(queue); });
-    check_result(queues[0], buffer, 6);
+    if (has_completed()) {
+      expect(result == after_launches(6), "what was read is right");
+      return check_result(queues[0], buffer, 6);
+    }
+    // The failure must have spoilt nothing, such as a graph that was being recorded.
+    check(cl->clEnqueueFillBuffer(queues[0], buffer, &one, sizeof one, 0, bytes, 0, nullptr,
+                                  nullptr));
+    check(EXTENSION(clEnqueueCommandBufferKHR)(0, nullptr, commands, 0, nullptr, nullptr));
+    check_result(queues[0], buffer, 2);
   }
 
   // Every callback runs, and nothing keeps the context alive.
@@ -126,6 +147,15 @@ private:
   }
   static void CL_CALLBACK on_complete(cl_event, cl_int, void* job) {
     --static_cast<Job*>(job)->callbacks_due_;
+  }
+
+  cl_command_queue new_queue(cl_command_queue_properties flags) {
+    return own(create(cl->clCreateCommandQueue, context_, device_, flags),
+               cl->clReleaseCommandQueue);
+  }
+
+  cl_mem new_buffer(size_t room) {
+    return own(create(cl->clCreateBuffer, context_, 0, room, nullptr), cl->clReleaseMemObject);
   }
 
   cl_command_buffer_khr record(cl_command_queue queue, cl_kernel kernel) {
@@ -148,7 +178,7 @@ private:
     attempt([&] { return cl->clSetEventCallback(event, CL_COMPLETE, on_complete, this); });
   }
 
-  void check_result(cl_command_queue queue, cl_mem buffer, unsigned launches) {
+  bool has_completed() {
     cl_int status = CL_QUEUED;
     attempt([&] {
       return cl->clGetEventInfo(events_.back(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
@@ -157,14 +187,14 @@ private:
     if (status != CL_COMPLETE) {
       expect(stop_failing_allocations() && status < 0, "a failed command has a cause");
       outcome_ = CommandFailed;
-      return;
     }
-    cl_uint expected = 1;
-    while (launches-- != 0)
-      expected = stepped(expected, 0, 1);
+    return status == CL_COMPLETE;
+  }
+
+  void check_result(cl_command_queue queue, cl_mem buffer, unsigned launches) {
     void* mapped = create(cl->clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 0, bytes, 0,
                           nullptr, nullptr);
-    expect(std::memcmp(mapped, Words(size, expected).data(), bytes) == 0, "the result is right");
+    expect(std::memcmp(mapped, after_launches(launches).data(), bytes) == 0, "the result is right");
     attempt(
         [&] { return cl->clEnqueueUnmapMemObject(queue, buffer, mapped, 0, nullptr, nullptr); });
   }

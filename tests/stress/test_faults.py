@@ -17,6 +17,18 @@ def test_any_allocation_may_fail(stress, scale, job, brief_stride):
     assert figures["refused calls"] > 0
 
 
+@pytest.mark.parametrize(("is_traced", "brief_stride"), [(False, 7), (True, 29)])
+def test_any_allocation_may_fail_on_a_gpu(stress, scale, tmp_path, is_traced, brief_stride):
+    settings = {
+        "TENON_DEVICES": "cuda",
+        "LD_LIBRARY_PATH": str(stress.folder / "api/fake_cuda"),
+        "TENON_TRACE": str(tmp_path / "trace.json") if is_traced else "",
+    }
+    figures = stress.measure("run", scale(brief_stride, 1), program="stress_faults", **settings)
+    assert figures["refused calls"] > 0
+    assert is_traced or figures["failed commands"] > 0
+
+
 def runs_from_the_cache(stress, programs=PROGRAMS):
     assert stress.run("programs", programs, TENON_LOG="debug") == {"programs": programs}
     return "started" not in stress.told

@@ -1,13 +1,12 @@
 #include "devices/cpu/memory.h"
 
-#include <algorithm>
 #include <cstdlib>
-#include <list>
 
 #include <sys/mman.h>
 
 #include "runtime/error.h"
 #include "runtime/process.h"
+#include "runtime/spares.h"
 
 namespace tenon::devices::cpu {
 namespace {
@@ -23,34 +22,8 @@ constexpr uint64_t stagger_count = 16;
 // faulted in and cleared each time, which takes longer than the operation.
 constexpr uint64_t spare_bytes_limit = uint64_t{256} << 20;
 
-class SparePages {
-public:
-  std::unique_ptr<Pages> take(uint64_t size) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find(spares_, size, &Pages::size);
-    if (found == spares_.end())
-      return nullptr;
-    std::unique_ptr<Pages> pages = std::move(*found);
-    spares_.erase(found);
-    bytes_ -= size;
-    return pages;
-  }
-
-  void keep(std::unique_ptr<Pages> pages) noexcept try {
-    if (pages->size() > spare_bytes_limit)
-      return;
-    const std::scoped_lock lock(mutex_);
-    spares_.push_front(std::move(pages));
-    bytes_ += spares_.front()->size();
-    for (; bytes_ > spare_bytes_limit; spares_.pop_back())
-      bytes_ -= spares_.back()->size();
-  } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): they are unmapped instead.
-  }
-
-private:
-  std::mutex mutex_;
-  std::list<std::unique_ptr<Pages>> spares_;
-  uint64_t bytes_ = 0;
+struct SparePages : runtime::Spares<Pages> {
+  SparePages() : Spares(spare_bytes_limit) {}
 };
 
 class LargeMemory final : public runtime::Memory {

@@ -128,6 +128,10 @@ void Variants::count_launch(const std::shared_ptr<Profile>& profile, uint64_t ns
   if (total_ns < hot_ns || launches < hot_launches || profile->is_hot.exchange(true) ||
       !runtime::has_compiler())
     return;
+  runtime::if_memory_allows([&] { improve(profile); }); // The launch has run, and cannot fail now.
+}
+
+void Variants::improve(const std::shared_ptr<Profile>& profile) {
   const abi::Variant& variant = profile->variant;
   profile->is_special =
       variant != base_of(kernel(), variant) && special_count_++ < max_hot_variants;

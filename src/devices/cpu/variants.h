@@ -52,6 +52,7 @@ private:
   const formats::NativeImage* stored_image() const;
   formats::GenerateRequest request_for(const abi::Variant& variant) const;
   formats::GenerateReply generate(const abi::Variant& variant) const;
+  void improve(const std::shared_ptr<Profile>& profile);
   void specialize(Profile& profile) const;
   void replace_stopgap(Profile& profile);
 

@@ -166,7 +166,8 @@ uint64_t CudaStream::settle(uint64_t point) {
     if (is_timed)
       store_time(marker);
     if (marker.signal.use_count() == 1) // No thread waits for it.
-      spare_signals_[is_timed ? 1 : 0].push_back(std::move(marker.signal));
+      runtime::if_memory_allows(
+          [&] { spare_signals_[is_timed ? 1 : 0].push_back(std::move(marker.signal)); });
   }
   return reach(point);
 }

@@ -54,9 +54,9 @@ void VulkanStream::time_end(uint64_t& time) {
 
 void VulkanStream::stamp(uint64_t& time, bool is_start) {
   Lock lock(mutex_);
-  if (open_ && open_->stamps.size() == most_stamps)
+  if (!open_.empty() && open_.front().stamps.size() == most_stamps)
     require_sound(submit());
-  const bool was_open = open_ != nullptr;
+  const bool was_open = !open_.empty();
   Batch& batch = open_batch(lock);
   if (!batch.queries)
     batch.queries = gpu_.create(vk().CreateQueryPool, vk().DestroyQueryPool,
@@ -75,10 +75,10 @@ void VulkanStream::stamp(uint64_t& time, bool is_start) {
 VulkanStream::Batch& VulkanStream::open_batch(Lock& lock) {
   require_sound(VK_SUCCESS);
   has_new_work_ = true;
-  if (open_)
-    return *open_;
+  if (!open_.empty())
+    return open_.front();
   if (flights_.size() >= most_flights) {
-    const uint64_t oldest = flights_.front()->serial;
+    const uint64_t oldest = flights_.front().serial;
     lock.unlock();
     const VkResult result = await(oldest);
     lock.lock();
@@ -87,18 +87,18 @@ VulkanStream::Batch& VulkanStream::open_batch(Lock& lock) {
   if (spares_.empty())
     retire();
   if (spares_.empty())
-    spares_.push_back(std::make_unique<Batch>(gpu_, own_));
-  spares_.back()->commands.begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
-  open_ = std::move(spares_.back());
-  spares_.pop_back();
-  return *open_;
+    spares_.emplace_front(gpu_, own_);
+  spares_.front().commands.begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+  open_.splice(open_.end(), spares_, spares_.begin());
+  return open_.front();
 }
 
 // A failure is also kept, for whoever asks next.
 VkResult VulkanStream::submit() {
-  if (!open_ || gpu_.fault() != VK_SUCCESS)
+  if (open_.empty() || gpu_.fault() != VK_SUCCESS)
     return gpu_.fault();
-  Batch& batch = *flights_.emplace_back(std::move(open_));
+  flights_.splice(flights_.end(), open_);
+  Batch& batch = flights_.back();
   batch.serial = submitted_ + 1;
   batch.point = latest_;
   const std::array buffers{batch.commands.handle(),
@@ -129,12 +129,12 @@ uint64_t VulkanStream::point() {
     return latest_;
   const Lock lock(mutex_);
   const uint64_t point = GpuStream::point();
-  if (open_ && open_->commands.weight() >= full_weight_) {
+  if (!open_.empty() && open_.front().commands.weight() >= full_weight_) {
     submit();
     full_weight_ = std::clamp(2 * full_weight_, uint64_t{2}, most_weight);
-  } else if (!open_ && !flights_.empty()) {
-    flights_.back()->point = point;
-  } else if (!open_ && gpu_.fault() == VK_SUCCESS) {
+  } else if (open_.empty() && !flights_.empty()) {
+    flights_.back().point = point;
+  } else if (open_.empty() && gpu_.fault() == VK_SUCCESS) {
     reach(point);
   }
   return point;
@@ -161,10 +161,10 @@ uint64_t VulkanStream::wait_for(uint64_t point) {
   require_sound(VK_SUCCESS);
   if (point <= reached_)
     return reached_;
-  if (flights_.empty() || flights_.back()->point < point)
+  if (flights_.empty() || flights_.back().point < point)
     require_sound(submit());
   const auto flight = std::ranges::lower_bound(flights_, point, {}, &Batch::point);
-  const uint64_t serial = flight != flights_.end() ? (*flight)->serial : submitted_;
+  const uint64_t serial = flight != flights_.end() ? flight->serial : submitted_;
   lock.unlock();
   const VkResult result = await(serial);
   lock.lock();
@@ -195,14 +195,15 @@ uint64_t VulkanStream::retire() {
   require_sound(vk().GetSemaphoreCounterValue(gpu_.device(), timeline_.get(), &done));
   if (done > submitted_) // So some drivers end all waits.
     require_sound(VK_ERROR_DEVICE_LOST);
-  while (!flights_.empty() && flights_.front()->serial <= done) {
-    std::unique_ptr<Batch> batch = std::move(flights_.front());
-    flights_.pop_front();
-    store_times(*batch);
-    batch->replayed.reset();
-    const uint64_t point = batch->point;
-    if (spares_.size() < most_spares && batch->commands.reset() == VK_SUCCESS)
-      spares_.push_back(std::move(batch));
+  while (!flights_.empty() && flights_.front().serial <= done) {
+    Batch& batch = flights_.front();
+    store_times(batch);
+    batch.replayed.reset();
+    const uint64_t point = batch.point;
+    if (spares_.size() < most_spares && batch.commands.reset() == VK_SUCCESS)
+      spares_.splice(spares_.begin(), flights_, flights_.begin());
+    else
+      flights_.pop_front();
     reach(point);
   }
   if (flights_.empty())
@@ -238,7 +239,7 @@ void VulkanStream::require_sound(VkResult result) {
     return;
   if (!flights_.empty())
     await(submitted_); // It ends even on a lost device.
-  open_.reset();
+  open_.clear();
   flights_.clear();
   drop_stagings();
   runtime::fail(CL_OUT_OF_RESOURCES,

@@ -4,7 +4,7 @@
 // is submitted at once, and each later batch may weigh twice as much as the one before.
 #pragma once
 
-#include <deque>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -64,10 +64,10 @@ private:
   Queue& queue_;
   Owned<VkSemaphore> timeline_;
 
-  // Under the lock.
-  std::unique_ptr<Batch> open_;
-  std::deque<std::unique_ptr<Batch>> flights_;
-  std::vector<std::unique_ptr<Batch>> spares_;
+  // Under the lock. A batch moves between the lists without allocating.
+  std::list<Batch> open_; // One at most.
+  std::list<Batch> flights_;
+  std::list<Batch> spares_;
   uint64_t submitted_ = 0;
   uint64_t full_weight_ = 0; // At which the open batch is submitted.
   uint64_t last_ticks_ = 0;
