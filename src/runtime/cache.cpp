@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <queue>
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -33,7 +34,9 @@ constexpr time_t touch_interval_seconds = 3600;
 struct Entry {
   std::string path;
   uint64_t bytes;
-  timespec used;
+  std::pair<time_t, long> used; // Seconds and nanoseconds.
+
+  bool operator<(const Entry& other) const { return used < other.used; }
 };
 
 bool is_enabled(const formats::Settings& settings) {
@@ -50,8 +53,7 @@ std::string path_of(const Digest& key) {
 }
 
 // The folder may hold other people's files. What a killed writer left is ours too.
-std::vector<Entry> list_entries() {
-  std::vector<Entry> entries;
+void visit_entries(FunctionRef<void(const Entry&)> visit) {
   std::error_code error;
   for (fs::directory_iterator file(environment().cache_folder, error), end; !error && file != end;
        file.increment(error)) {
@@ -60,9 +62,10 @@ std::vector<Entry> list_entries() {
     if (name.find_first_not_of("0123456789abcdef") == key_length &&
         name.compare(key_length, extension.size(), extension) == 0 &&
         lstat(file->path().c_str(), &status) == 0)
-      entries.push_back({file->path(), round_up(status.st_size, block_size), status.st_mtim});
+      visit({file->path(),
+             std::max(round_up(status.st_size, block_size), block_size),
+             {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}});
   }
-  return entries;
 }
 
 std::optional<Bytes> load_bytes(const Digest& key) {
@@ -203,22 +206,28 @@ std::optional<formats::GenerateReply> find_generated(const formats::GenerateRequ
 
 CacheUsage cache_usage() {
   CacheUsage usage;
-  for (const Entry& entry : list_entries()) {
+  visit_entries([&](const Entry& entry) {
     ++usage.entries;
     usage.bytes += entry.bytes;
-  }
+  });
   return usage;
 }
 
+// It holds only the entries that will go. A list of all would stay in the host's heap as free
+// space.
 void trim_cache(uint64_t bytes) {
-  std::vector<Entry> entries = list_entries();
-  std::ranges::sort(entries, std::greater(), [](const Entry& entry) {
-    return std::pair(entry.used.tv_sec, entry.used.tv_nsec);
+  const uint64_t total = cache_usage().bytes;
+  if (total <= bytes)
+    return;
+  std::priority_queue<Entry> oldest; // The latest of them is on top.
+  uint64_t freed = 0;
+  visit_entries([&](const Entry& entry) {
+    oldest.push(entry);
+    for (freed += entry.bytes; freed - oldest.top().bytes >= total - bytes; oldest.pop())
+      freed -= oldest.top().bytes;
   });
-  uint64_t total = 0;
-  for (const Entry& entry : entries)
-    if ((total += std::max(entry.bytes, block_size)) > bytes)
-      unlink(entry.path.c_str());
+  for (; !oldest.empty(); oldest.pop())
+    unlink(oldest.top().path.c_str());
 }
 
 } // namespace tenon::runtime

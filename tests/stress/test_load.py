@@ -27,6 +27,6 @@ def test_memory_is_flat(stress, scale, what, brief, long):
     assert figures["heap KiB early"] > 0
     # The 256 released objects of each type that wait to be used again are the most of it.
     assert growth(figures, "heap KiB") < 512
-    assert growth(figures, "resident KiB") < 4096
+    assert growth(figures, "resident KiB") < 1024
     assert growth(figures, "compiler KiB") < 16384
     assert growth(figures, "descriptors") <= 1  # A second compiler's socket.
