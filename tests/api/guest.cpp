@@ -137,6 +137,8 @@ TEST_F(Guest, AsksAgainIfAnIdleHelperIsKilledBeforeItReads) {
   new_kernel(step_source);
   const pid_t helper = children().at(0);
   kill(helper, SIGSTOP);
+  // Until all of its threads have stopped, one of them may still read the request.
+  ASSERT_EQ(waitpid(helper, nullptr, WUNTRACED), helper);
   const std::jthread killer([helper] {
     usleep(50'000);
     kill(helper, SIGKILL);
