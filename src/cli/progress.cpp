@@ -12,6 +12,7 @@
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 #include "runtime/process.h"
+#include "runtime/threads.h"
 
 namespace tenon::cli {
 namespace {

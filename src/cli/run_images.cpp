@@ -6,7 +6,7 @@
 
 #include "cli/text.h"
 #include "runtime/image_format.h"
-#include "runtime/process.h"
+#include "runtime/quota.h"
 
 namespace tenon::cli {
 namespace {

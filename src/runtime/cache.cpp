@@ -15,7 +15,7 @@
 #include "formats/wire.h"
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
-#include "runtime/process.h"
+#include "runtime/files.h"
 
 // An entry is a file named after its key: the encoded reply, then a digest of the key and the
 // reply. It appears by a rename, so readers see all of it or nothing.

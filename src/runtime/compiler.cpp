@@ -22,8 +22,10 @@
 #include "formats/wire.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
+#include "runtime/files.h"
 #include "runtime/process.h"
 #include "runtime/thread_pool.h"
+#include "runtime/threads.h"
 #include "runtime/trace.h"
 
 namespace tenon::runtime {

@@ -3,6 +3,7 @@
 #include "runtime/error.h"
 #include "runtime/lock.h"
 #include "runtime/pipeline.h"
+#include "runtime/process.h"
 #include "runtime/queue.h"
 #include "runtime/trace.h"
 

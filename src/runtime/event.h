@@ -13,8 +13,8 @@
 
 #include "runtime/command.h"
 #include "runtime/context.h"
-#include "runtime/process.h"
 #include "runtime/thread_pool.h"
+#include "runtime/threads.h"
 
 namespace tenon::runtime {
 

@@ -1,6 +1,7 @@
 #include "runtime/make_object.h"
 
 #include <new>
+#include <utility>
 
 namespace tenon::runtime {
 namespace {

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
+#include <utility>
 
 #include <sched.h>
 #include <sys/prctl.h>
 
 #include "runtime/error.h"
 #include "runtime/process.h"
+#include "runtime/threads.h"
 
 namespace tenon::runtime {
 namespace {

@@ -9,7 +9,7 @@
 #include "abi/records.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
-#include "runtime/process.h"
+#include "runtime/files.h"
 
 namespace tenon::runtime {
 namespace {

@@ -7,6 +7,7 @@
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/process.h"
+#include "runtime/threads.h"
 #include "runtime/trace.h"
 
 namespace tenon::runtime {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <utility>
 
 #include <sched.h>
 
 #include "runtime/environment.h"
 #include "runtime/error.h"
 #include "runtime/process.h"
+#include "runtime/quota.h"
+#include "runtime/threads.h"
 #include "support/bytes.h"
 
 namespace tenon::runtime {

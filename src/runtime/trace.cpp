@@ -5,11 +5,13 @@
 #include <cstdlib>
 #include <filesystem>
 #include <unordered_map>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include "runtime/environment.h"
+#include "runtime/process.h"
 #include "runtime/queue.h"
 #include "runtime/specialization.h"
 #include "runtime/trace_file.h"

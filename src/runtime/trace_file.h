@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/process.h"
+#include "runtime/files.h"
 
 namespace tenon::runtime {
 

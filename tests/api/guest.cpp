@@ -14,7 +14,7 @@
 
 #include "devices/cpu/code.h"
 #include "fixture.h"
-#include "runtime/process.h"
+#include "runtime/threads.h"
 
 namespace {
 

@@ -15,10 +15,12 @@
 #include "formats/digest.h"
 #include "runtime/environment.h"
 #include "runtime/features.h"
+#include "runtime/files.h"
 #include "runtime/host_copy.h"
 #include "runtime/make_object.h"
-#include "runtime/process.h"
+#include "runtime/quota.h"
 #include "runtime/thread_pool.h"
+#include "runtime/threads.h"
 
 namespace tenon::devices::cpu {
 namespace {

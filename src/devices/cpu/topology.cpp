@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/process.h"
+#include "runtime/files.h"
 #include "support/bytes.h"
 
 namespace tenon::devices::cpu {

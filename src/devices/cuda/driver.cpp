@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "runtime/error.h"
-#include "runtime/process.h"
+#include "runtime/threads.h"
 
 namespace tenon::devices::cuda {
 namespace {

@@ -1,6 +1,6 @@
 #include "devices/cuda/gpu.h"
 
-#include "runtime/process.h"
+#include "runtime/threads.h"
 
 namespace tenon::devices::cuda {
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "runtime/error.h"
-#include "runtime/process.h"
+#include "runtime/files.h"
 
 namespace tenon::devices::cuda {
 namespace {

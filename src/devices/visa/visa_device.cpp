@@ -10,7 +10,7 @@
 #include "formats/digest.h"
 #include "runtime/environment.h"
 #include "runtime/host_copy.h"
-#include "runtime/process.h"
+#include "runtime/quota.h"
 #include "runtime/thread_pool.h"
 
 namespace tenon::devices::visa {

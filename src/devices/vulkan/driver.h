@@ -9,7 +9,7 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
-#include "runtime/process.h"
+#include "runtime/threads.h"
 
 // clang-format off
 #define TENON_VULKAN_FUNCTIONS(X) \

@@ -7,7 +7,7 @@
 #include "formats/shader.h"
 #include "runtime/environment.h"
 #include "runtime/error.h"
-#include "runtime/process.h"
+#include "runtime/quota.h"
 
 namespace tenon::devices::vulkan {
 namespace {

@@ -1,16 +1,11 @@
-#include "runtime/process.h"
+#include "runtime/threads.h"
 
-#include <algorithm>
 #include <array>
-#include <cerrno>
 #include <climits>
-#include <csignal>
-#include <cstdlib>
-#include <filesystem>
+#include <memory>
 #include <system_error>
-#include <vector>
+#include <utility>
 
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -36,34 +31,6 @@ sigset_t hosts_signals() {
   for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS})
     sigdelset(&signals, fault); // The host's crash handler should see these.
   return signals;
-}
-
-// The folders of this process's control group and its ancestors. An empty `controller` asks for
-// version 2's single tree.
-std::vector<std::string> control_groups(const std::string& controller) {
-  const std::string table = read_file("/proc/self/cgroup").value_or("");
-  const std::string root = "/sys/fs/cgroup/" + controller;
-  std::vector<std::string> folders{root};
-  for (size_t start = 0, end = 0; (end = table.find('\n', start)) != std::string::npos;
-       start = end + 1) {
-    const size_t names = table.find(':', start) + 1;
-    const size_t path = table.find(':', names) + 1;
-    if (fmt::format(",{},", table.substr(names, path - 1 - names)).find("," + controller + ",") ==
-        std::string::npos)
-      continue;
-    for (std::filesystem::path group = table.substr(path, end - path); group.has_relative_path();
-         group = group.parent_path())
-      folders.push_back(root + group.string());
-  }
-  return folders;
-}
-
-// The first two numbers of a file; what is missing, "max" or -1 gives 0.
-std::array<uint64_t, 2> read_limits(const std::string& path) {
-  const std::string text = read_file(path).value_or("");
-  char* rest = nullptr;
-  const int64_t first = std::strtoll(text.c_str(), &rest, 10);
-  return {static_cast<uint64_t>(std::max<int64_t>(first, 0)), std::strtoull(rest, nullptr, 10)};
 }
 
 } // namespace
@@ -169,72 +136,6 @@ void pin_thread(const std::vector<uint32_t>& cores) {
   for (const uint32_t core : cores)
     CPU_SET_S(core, sizeof mask, mask.data());
   sched_setaffinity(0, sizeof mask, mask.data());
-}
-
-uint32_t usable_cores() {
-  const CoreMask mask = process_cores();
-  uint64_t cores = std::max(1, CPU_COUNT_S(sizeof mask, mask.data()));
-  const auto limit = [&](uint64_t quota, uint64_t period) {
-    if (quota != 0 && period != 0)
-      cores = std::min(cores, divide_up(quota, period));
-  };
-  for (const std::string& group : control_groups("")) {
-    const auto [quota, period] = read_limits(group + "/cpu.max");
-    limit(quota, period);
-  }
-  for (const std::string& group : control_groups("cpu"))
-    limit(read_limits(group + "/cpu.cfs_quota_us")[0],
-          read_limits(group + "/cpu.cfs_period_us")[0]);
-  return cores;
-}
-
-uint64_t usable_memory() {
-  uint64_t bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const auto& [controller, file] :
-       {std::pair{"", "/memory.max"}, std::pair{"memory", "/memory.limit_in_bytes"}})
-    for (const std::string& group : control_groups(controller))
-      if (const uint64_t limit = read_limits(group + file)[0]; limit != 0)
-        bytes = std::min(bytes, limit);
-  return bytes;
-}
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0)
-    close(number_);
-}
-
-bool write_all(const Descriptor& file, ByteView bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
-    if (count > 0)
-      bytes = bytes.subspan(count);
-    else if (count == 0 || errno != EINTR)
-      return false;
-  }
-  return true;
-}
-
-std::optional<std::string> read_file(const std::string& path) {
-  return read_file(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
-}
-
-std::optional<std::string> read_file(const Descriptor& file) {
-  if (!file)
-    return std::nullopt;
-  std::string text;
-  for (size_t size = 0;;) {
-    if (size == text.size())
-      text.resize(std::max<size_t>(4096, 4 * size));
-    const ssize_t count = read(file.get(), text.data() + size, text.size() - size);
-    if (count == 0) {
-      text.resize(size);
-      return text;
-    }
-    if (count > 0)
-      size += count;
-    else if (errno != EINTR)
-      return std::nullopt;
-  }
 }
 
 } // namespace tenon::runtime
