@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +26,18 @@ def test_exit_with_work_pending(stress, scale):
 def test_dlclose_with_work_pending(stress, scale):
     count = scale(10, 250)
     assert stress.measure("dlclose", count) == {"closes": 2 * count}
+
+
+@pytest.mark.parametrize(("written", "is_kept"), [("now", True), ("2001-01-01", False)])
+def test_perfs_map_loses_only_the_lines_of_an_earlier_process(stress, written, is_kept):
+    script = 'map=/tmp/perf-$$.map; echo "1 1 other" > $map && touch -d "$0" $map && exec "$@"'
+    host = stress.start("programs", 1, before=["sh", "-c", script, written], TENON_PERF="1")
+    stress.finish(host)
+    map_file = Path(f"/tmp/perf-{host.pid}.map")
+    names = [line.split()[2] for line in map_file.read_text().splitlines()]
+    map_file.unlink()
+    assert "step" in names
+    assert ("other" in names) == is_kept
 
 
 def test_compilers_that_keep_being_killed_fail_single_calls(stress, scale):

@@ -1,15 +1,19 @@
 #include "devices/cpu/symbols.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
+#include <sstream>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
 
 #include "link/debug_object.h"
 #include "runtime/environment.h"
+#include "runtime/files.h"
 #include "runtime/process.h"
 
 using Link = tenon::devices::cpu::DebuggerEntry::Link;
@@ -35,6 +39,8 @@ struct JitDescriptor {
 namespace tenon::devices::cpu {
 namespace {
 
+constexpr int start_time_field = 22; // Of /proc/self/stat, in ticks since the boot.
+
 struct ListLock : std::mutex {};
 
 void tell_debugger(JitAction action, Link& subject) {
@@ -42,6 +48,40 @@ void tell_debugger(JitAction action, Link& subject) {
   __jit_debug_descriptor.subject = &subject;
   __jit_debug_register_code();
 }
+
+// In whole seconds since 1970, and rather too early than too late.
+time_t process_start() {
+  const std::string status = runtime::read_file("/proc/self/stat").value_or("");
+  std::istringstream fields(status.substr(status.rfind(')') + 1)); // The name may have spaces.
+  std::string ticks;
+  for (int field = 3; field <= start_time_field; ++field)
+    fields >> ticks;
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  return std::time(nullptr) - uptime.tv_sec - 2 +
+         std::strtol(ticks.c_str(), nullptr, 10) / sysconf(_SC_CLK_TCK);
+}
+
+// perf fixes the path. Other compilers in the process add to the same file, so it is emptied only
+// if an earlier process with our number has left it.
+class PerfMap {
+public:
+  void add(std::string_view lines) {
+    const std::scoped_lock lock(mutex_);
+    const runtime::Descriptor file(
+        open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600));
+    struct stat status{};
+    if (!is_ours_ && fstat(file.get(), &status) == 0)
+      is_ours_ = status.st_mtime >= process_start() || ftruncate(file.get(), 0) == 0;
+    if (!is_ours_ || !write_all(file, bytes_of(lines)))
+      runtime::log(runtime::LogLevel::Error, fmt::format("cannot write {}", path_));
+  }
+
+private:
+  std::mutex mutex_;
+  std::string path_ = fmt::format("/tmp/perf-{}.map", getpid());
+  bool is_ours_ = false;
+};
 
 } // namespace
 
@@ -85,13 +125,7 @@ bool name_for_perf(const link::Image& image, const link::LoadedImage& loaded,
         reinterpret_cast<uintptr_t>(loaded.segment(*symbol.segment).data() + symbol.offset),
         symbol.size, name);
   }
-  // perf fixes the path. Other compilers in the process add to the same file.
-  const std::string path = fmt::format("/tmp/perf-{}.map", getpid());
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
-  if (file < 0 || write(file, lines.data(), lines.size()) != std::ssize(lines))
-    runtime::log(runtime::LogLevel::Error, fmt::format("cannot write {}", path));
-  if (file >= 0)
-    close(file);
+  runtime::per_process<PerfMap>().add(lines);
   return true;
 }
 
