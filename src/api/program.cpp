@@ -27,17 +27,14 @@ struct BuildCall {
     return devices != nullptr ? call.devices({devices, device_count}) : all;
   }
 
-  // The callback hears of a build that has ended, whether well or not. It may release the program.
-  template <class Build>
-  cl_int run(const char* name, Program& program, const Build& build) const {
-    const auto keep_alive = program.shared_from_this();
-    const cl_int status = entry(name, [&](Call& call) {
-      call.use(&program);
-      build(options != nullptr ? options : "");
-    });
-    if (callback != nullptr && status != CL_INVALID_OPERATION && status != CL_INVALID_DEVICE)
-      callback(&program, data);
-    return status;
+  const char* text() const { return options != nullptr ? options : ""; }
+
+  // The callback hears of a build that has ended, whether well or not. It may release the program,
+  // which is null if the call was refused before the build.
+  void announce(const std::shared_ptr<Program>& program, cl_int status) const {
+    if (callback != nullptr && program && status != CL_INVALID_OPERATION &&
+        status != CL_INVALID_DEVICE)
+      callback(program.get(), data);
   }
 };
 
@@ -204,73 +201,68 @@ cl_int clReleaseProgram(cl_program program) {
 cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
                       const char* options, BuildCallback callback, void* data) {
   const BuildCall build{count, devices, options, callback, data};
-  std::vector<Device*> chosen;
-  cl_int status = CL_SUCCESS;
-  Program* program = entry(__func__, &status, [&](Call& call) {
+  std::shared_ptr<Program> program;
+  const cl_int status = entry(__func__, [&](Call& call) {
     Program& found = call.use(handle);
-    chosen = build.check(call, found.devices());
-    return &found;
+    const std::vector<Device*> chosen = build.check(call, found.devices());
+    program = found.shared_from_this();
+    program->build(chosen, build.text());
   });
-  if (program == nullptr)
-    return status;
-  return build.run(__func__, *program, [&](const char* text) { program->build(chosen, text); });
+  build.announce(program, status);
+  return status;
 }
 
 cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
                         const char* options, cl_uint header_count, const cl_program* headers,
                         const char** header_names, BuildCallback callback, void* data) {
   const BuildCall build{count, devices, options, callback, data};
-  std::vector<tenon::formats::SourceFile> files;
-  std::vector<Device*> chosen;
-  cl_int status = CL_SUCCESS;
-  Program* program = entry(__func__, &status, [&](Call& call) {
+  std::shared_ptr<Program> program;
+  const cl_int status = entry(__func__, [&](Call& call) {
     Program& found = call.use(handle);
-    chosen = build.check(call, found.devices());
+    const std::vector<Device*> chosen = build.check(call, found.devices());
     require((header_count == 0) == (headers == nullptr) &&
                 (header_count == 0) == (header_names == nullptr),
             CL_INVALID_VALUE, "the lists of headers must be null if, and only if, they are empty");
+    std::vector<tenon::formats::SourceFile> files;
     for (cl_uint i = 0; i < header_count; ++i) {
       const auto& source = call.use(headers[i]).source();
       require(header_names[i] != nullptr, CL_INVALID_VALUE, "header {} has no name", i);
       require(source.has_value(), CL_INVALID_OPERATION, "header {} has no source", i);
       files.push_back({header_names[i], *source});
     }
-    return &found;
+    program = found.shared_from_this();
+    program->compile(chosen, build.text(), files);
   });
-  if (program == nullptr)
-    return status;
-  return build.run(__func__, *program,
-                   [&](const char* text) { program->compile(chosen, text, files); });
+  build.announce(program, status);
+  return status;
 }
 
 cl_program clLinkProgram(cl_context handle, cl_uint count, const cl_device_id* devices,
                          const char* options, cl_uint input_count, const cl_program* inputs,
                          BuildCallback callback, void* data, cl_int* status) {
   const BuildCall build{count, devices, options, callback, data};
-  std::vector<std::shared_ptr<Program>> parts;
-  std::vector<Device*> chosen;
-  Program* program = entry(__func__, status, [&](Call& call) {
+  std::shared_ptr<Program> program;
+  const cl_int code = entry(__func__, [&](Call& call) {
     Context& context = call.use(handle);
     const std::vector<Device*> named = build.check(call, context.devices());
     require(input_count != 0 && inputs != nullptr, CL_INVALID_VALUE, "there is nothing to link");
+    std::vector<std::shared_ptr<Program>> parts;
     for (cl_program input : std::span(inputs, input_count))
       parts.push_back(call.use(input).shared_from_this());
+    std::vector<Device*> chosen;
     std::ranges::copy_if(named, std::back_inserter(chosen),
                          [&](const Device* device) { return has_inputs(*device, parts); });
     require(!chosen.empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
-    return create<Program>(context, named, std::nullopt);
+    program = make_object<Program>(context, named, std::nullopt);
+    program->link(chosen, build.text(), parts);
   });
-  if (program == nullptr)
-    return nullptr;
-  const auto keep_alive = program->shared_from_this();
-  const cl_int code =
-      build.run(__func__, *program, [&](const char* text) { program->link(chosen, text, parts); });
   if (status != nullptr)
     *status = code;
-  if (code == CL_SUCCESS || code == CL_LINK_PROGRAM_FAILURE)
-    return program; // After a failure, for its log.
-  program->release();
-  return nullptr;
+  // A program that has failed to link is there for its log.
+  const bool is_returned = code == CL_SUCCESS || code == CL_LINK_PROGRAM_FAILURE;
+  cl_program result = is_returned ? hand_out(program) : nullptr;
+  build.announce(program, code);
+  return result;
 }
 
 cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, void* value,

@@ -2,6 +2,7 @@
 of the tests that hold for every device. Each has a process of its own.
 """
 
+import json
 import os
 import signal
 import subprocess
@@ -109,6 +110,14 @@ def test_a_second_run_needs_no_compiler(scenario, tmp_path):
     more = {"TENON_CACHE_DIR": str(tmp_path), "TENON_LOG": "debug"}
     assert "tenon: started" in scenario("runs_one_kernel", **more)
     assert "tenon: started" not in scenario("runs_one_kernel", **more)
+
+
+def test_a_trace_has_each_call_once_and_the_making_of_pipelines(scenario, tmp_path):
+    scenario("runs_one_kernel", TENON_TRACE=str(tmp_path / "trace.json"))
+    events = json.loads((tmp_path / "trace.json").read_text())
+    slices = [(event.get("cat"), event["name"]) for event in events]
+    assert slices.count(("api", "clBuildProgram")) == 1
+    assert ("assemble", "k") in slices
 
 
 def test_the_api(run, build_folder):
