@@ -27,7 +27,6 @@ using GraphExecHandle = struct CUgraphExec_st*;
 
 enum class Result : int {
   Success = 0,
-  InvalidValue = 1,
   OutOfMemory = 2,
   NotReady = 600,
 };
@@ -110,7 +109,6 @@ struct Access {
   X(link_destroy, cuLinkDestroy, LinkHandle)                                                       \
   X(function_attribute, cuFuncGetAttribute, int*, int, FunctionHandle)                             \
   X(function_set_attribute, cuFuncSetAttribute, FunctionHandle, int, int)                          \
-  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, FunctionHandle, int, size_t)     \
   X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,      \
     unsigned, unsigned, StreamHandle, void**, void**)                                              \
   X(allocate, cuMemAlloc_v2, Address*, size_t)                                                     \

@@ -16,12 +16,10 @@ enum class Attribute : uint8_t {
   MaxBlockX = 2,
   MaxBlockY = 3,
   MaxBlockZ = 4,
-  MaxPitch = 11,
   ClockKilohertz = 13,
   Multiprocessors = 16,
   CorrectsErrors = 32,
   CacheBytes = 38,
-  ThreadsPerMultiprocessor = 39,
   Major = 75,
   Minor = 76,
   MaxSharedBytes = 97, // For a function that opts in.

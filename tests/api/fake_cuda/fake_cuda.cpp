@@ -263,8 +263,8 @@ Result cuDeviceTotalMem_v2(size_t* bytes, int) {
   return answer(bytes, memory_bytes);
 }
 Result cuDeviceGetAttribute(int* value, int name, int) {
-  std::map<int, int> known{{1, 1024},  {2, 1024}, {3, 1024},       {4, 64}, {16, 4},
-                           {39, 2048}, {75, 9},   {97, 227 << 10}, {102, 1}};
+  std::map<int, int> known{{1, 1024}, {2, 1024}, {3, 1024},       {4, 64},
+                           {16, 4},   {75, 9},   {97, 227 << 10}, {102, 1}};
   return answer(value, known[name]);
 }
 
@@ -312,10 +312,6 @@ Result cuFuncGetAttribute(int* value, int name, FunctionHandle) {
 }
 Result cuFuncSetAttribute(FunctionHandle, int, int) {
   return ok;
-}
-Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, FunctionHandle, int threads,
-                                                   size_t) {
-  return answer(blocks, 2048 / threads);
 }
 Result cuLaunchKernel(FunctionHandle function, unsigned x, unsigned y, unsigned z, unsigned width,
                       unsigned height, unsigned depth, unsigned shared, StreamHandle stream,
