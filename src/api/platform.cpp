@@ -46,10 +46,6 @@ const DeviceSearch& searched_once() {
   return *search;
 }
 
-DeviceSearch find_cpus() {
-  return {devices::cpu::create_devices()};
-}
-
 // Programs that use every device must not use one twice, unless the user asks for it.
 DeviceSearch find_vulkan_devices() {
   if (!runtime::environment().devices.empty())
@@ -58,7 +54,7 @@ DeviceSearch find_vulkan_devices() {
 }
 
 constexpr std::array device_kinds{
-    DeviceKind{"cpu", CL_DEVICE_TYPE_CPU, searched_once<find_cpus>},
+    DeviceKind{"cpu", CL_DEVICE_TYPE_CPU, searched_once<devices::cpu::find_devices>},
     DeviceKind{"cuda", CL_DEVICE_TYPE_GPU, searched_once<devices::cuda::find_devices>},
     DeviceKind{"vulkan", CL_DEVICE_TYPE_GPU, searched_once<find_vulkan_devices>},
     DeviceKind{"visa", CL_DEVICE_TYPE_GPU, searched_once<devices::visa::find_devices>, false},

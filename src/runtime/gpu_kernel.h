@@ -33,8 +33,8 @@ struct GpuGrid {
   abi::GpuRange range; // Its blocks may be more than GpuDevice::max_grid.
   abi::Extent threads; // Of a block.
   uint64_t local_bytes;
-  uint64_t
-      metadata_bytes; // Of its table, if it has one, less any records of shared virtual memory.
+  // Of its table, if it has one, less any records of shared virtual memory.
+  uint64_t metadata_bytes;
 };
 
 class GpuDispatch final : public Dispatch {

@@ -35,6 +35,13 @@ public:
   uint64_t point() override;
 
 protected:
+  // A time that the GPU is to tell.
+  struct Stamp {
+    uint64_t* time = nullptr;
+    uint64_t not_before = 0;
+    bool is_anchor = false; // The stream was idle, so `not_before` is about when the GPU got there.
+  };
+
   explicit GpuStream(Heap& pinned) : pinned_(pinned) {}
 
   // Lends `give` the stream's encoder, and sets has_new_work_.
@@ -45,8 +52,8 @@ protected:
   bool is_staging() const { return !stagings_.empty(); }
   void drop_stagings() { stagings_.clear(); }
   // A GPU only tells how long it has been since the time before.
-  uint64_t next_time(uint64_t elapsed, uint64_t not_before) {
-    return last_time_ = std::max(last_time_ + elapsed, not_before);
+  void store(const Stamp& stamp, uint64_t elapsed) {
+    *stamp.time = last_time_ = std::max(last_time_ + elapsed, stamp.not_before);
   }
 
   bool has_new_work_ = false; // Since the latest point.

@@ -16,7 +16,6 @@ namespace {
 constexpr uint64_t large_items = 32768;
 constexpr uint64_t hot_items = 2 * large_items;
 constexpr uint64_t least_counted_items = 256; // Below this, starting the launch is what takes time.
-constexpr size_t max_profiles = 24;
 constexpr uint32_t max_fixed_bytes = 256;
 // With more than this, several work-items in a thread have not fitted its registers.
 constexpr uint32_t max_shared_thread_stack = 256;
@@ -188,9 +187,7 @@ const formats::NativeImage* GpuVariants::stored_image() const {
 }
 
 formats::GenerateRequest GpuVariants::request_for(const abi::Variant& variant) const {
-  formats::Settings settings = environment().settings;
-  settings.check = module_->check;
-  return {module_->module, kernel(), variant, gpu_.target(), settings};
+  return generate_request(*module_, index_, variant, gpu_.target());
 }
 
 bool GpuVariants::is_cached(const abi::Variant& variant) const {

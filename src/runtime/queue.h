@@ -13,7 +13,7 @@ namespace tenon::runtime {
 inline constexpr cl_command_queue_properties supported_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
-// Commands start as soon as they may, so there is never anything to flush.
+// Commands start as soon as they may, so only a GPU's stream can have anything to flush.
 class Queue : public Counted<Queue>, public _cl_command_queue {
 public:
   Queue(Context& context, Device& device, cl_command_queue_properties flags,

@@ -119,6 +119,13 @@ std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant) 
   return parts.empty() ? "generic" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
+formats::GenerateRequest generate_request(const Module& module, uint32_t kernel,
+                                          const abi::Variant& variant, formats::Target target) {
+  formats::Settings settings = environment().settings;
+  settings.check = module.check;
+  return {module.module, module.abi.kernels[kernel], variant, std::move(target), settings};
+}
+
 formats::GenerateReply generate_code(const formats::GenerateRequest& request,
                                      std::string_view machine) {
   const trace::Span span;

@@ -13,6 +13,7 @@ namespace tenon::runtime {
 
 // Of one kernel.
 inline constexpr uint32_t max_hot_variants = 8;
+inline constexpr size_t max_profiles = 24;
 
 // Whether something about a kernel's launches seems to stay. A multi-pass algorithm gives one
 // kernel a few sizes. More than that is a counter or a seed.
@@ -64,6 +65,10 @@ const formats::NativeImage* find_generic_image(const Device& device, const Modul
 
 // For the log.
 std::string describe(const abi::KernelAbi& kernel, const abi::Variant& variant);
+
+// With this process's settings, and the checks that the module was built with.
+formats::GenerateRequest generate_request(const Module& module, uint32_t kernel,
+                                          const abi::Variant& variant, formats::Target target);
 
 // As cached_generate, but a failure is thrown.
 formats::GenerateReply generate_code(const formats::GenerateRequest& request,

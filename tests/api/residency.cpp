@@ -111,7 +111,7 @@ struct Residency : testing::Test {
     run(device, move_command(device, how, {{buffer.shared_from_this(), stretch}}));
   }
 
-  std::shared_ptr<Device> cpu = devices::cpu::create_devices().front();
+  std::shared_ptr<Device> cpu = devices::cpu::find_devices().devices.front();
   std::shared_ptr<Island> a = std::make_shared<Island>(*cpu);
   std::shared_ptr<Island> b = std::make_shared<Island>(*cpu);
   std::vector<Device*> all{cpu.get(), a.get(), b.get()};

@@ -44,8 +44,6 @@ formats::Features language_features() {
 runtime::DeviceInfo describe_machine() {
   const std::vector<std::string> usable = features_reported_for(runtime::environment().cpu.name);
   const auto has = [&](const char* feature) { return std::ranges::count(usable, feature) != 0; };
-  constexpr cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
-                                       CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
   const uint64_t memory =
       std::min(runtime::usable_memory(), runtime::environment().most_global_bytes);
   const std::string& vendor = machine().vendor;
@@ -66,9 +64,9 @@ runtime::DeviceInfo describe_machine() {
       .is_host = true,
       .svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
              CL_DEVICE_SVM_FINE_GRAIN_SYSTEM | CL_DEVICE_SVM_ATOMICS,
-      .half_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA,
-      .float_config = ieee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-      .double_config = ieee,
+      .half_config = runtime::ieee_half_config,
+      .float_config = runtime::ieee_float_config,
+      .double_config = runtime::ieee_double_config,
       .features = language_features(),
   };
 }
@@ -169,7 +167,7 @@ public:
 
   std::shared_ptr<runtime::DeviceKernel> load(std::shared_ptr<const runtime::Module> module,
                                               uint32_t kernel) override {
-    return load_kernel(std::move(module), kernel);
+    return load_kernel(root(), std::move(module), kernel);
   }
 
 private:
@@ -180,8 +178,8 @@ private:
 
 } // namespace
 
-std::vector<std::shared_ptr<runtime::Device>> create_devices() {
-  return {std::make_shared<CpuDevice>()};
+runtime::DeviceSearch find_devices() {
+  return {{std::make_shared<CpuDevice>()}};
 }
 
 } // namespace tenon::devices::cpu

@@ -197,9 +197,10 @@ private:
 
 } // namespace
 
-std::shared_ptr<runtime::DeviceKernel> load_kernel(std::shared_ptr<const runtime::Module> module,
+std::shared_ptr<runtime::DeviceKernel> load_kernel(const runtime::Device& device,
+                                                   std::shared_ptr<const runtime::Module> module,
                                                    uint32_t kernel) {
-  return std::make_shared<CpuKernel>(std::make_shared<Variants>(std::move(module), kernel));
+  return std::make_shared<CpuKernel>(std::make_shared<Variants>(device, std::move(module), kernel));
 }
 
 } // namespace tenon::devices::cpu

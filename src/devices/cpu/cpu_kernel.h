@@ -6,7 +6,8 @@
 
 namespace tenon::devices::cpu {
 
-std::shared_ptr<runtime::DeviceKernel> load_kernel(std::shared_ptr<const runtime::Module> module,
+std::shared_ptr<runtime::DeviceKernel> load_kernel(const runtime::Device& device,
+                                                   std::shared_ptr<const runtime::Module> module,
                                                    uint32_t kernel);
 
 } // namespace tenon::devices::cpu

@@ -15,11 +15,11 @@ namespace {
 using runtime::environment;
 using runtime::LogLevel;
 using runtime::max_hot_variants;
+using runtime::max_profiles;
 using runtime::Specialization;
 
 constexpr uint64_t hot_ns = 3'000'000;
 constexpr uint32_t hot_launches = 2;
-constexpr size_t max_profiles = 24;
 
 abi::Variant base_of(const abi::KernelAbi& kernel, abi::Variant variant) {
   if (!is_tiny(variant.group_size))
@@ -51,8 +51,10 @@ std::unique_ptr<const Code> load(const abi::KernelAbi& kernel, const abi::Varian
 
 } // namespace
 
-Variants::Variants(std::shared_ptr<const runtime::Module> module, uint32_t kernel)
-    : module_(std::move(module)), index_(kernel), arguments_(this->kernel(), runtime::is_integer) {}
+Variants::Variants(const runtime::Device& device, std::shared_ptr<const runtime::Module> module,
+                   uint32_t kernel)
+    : device_(device), module_(std::move(module)), index_(kernel),
+      arguments_(this->kernel(), runtime::is_integer) {}
 
 std::shared_ptr<Profile> Variants::profile_for(const abi::Variant& assumable,
                                                ByteView argument_block) {
@@ -163,14 +165,11 @@ const formats::NativeImage* Variants::stored_image() const {
   const formats::CpuTarget& chosen = environment().cpu;
   if ((!chosen.name.empty() || chosen.width != 0) && runtime::has_compiler())
     return nullptr;
-  for (const formats::NativeImage& image : module_->images)
-    if (image.kernel == index_ && image.variant == abi::Variant{} && can_run(image))
-      return &image;
-  return nullptr;
+  return runtime::find_generic_image(device_, *module_, index_);
 }
 
 formats::GenerateRequest Variants::request_for(const abi::Variant& variant) const {
-  return {module_->module, kernel(), variant, environment().cpu, environment().settings};
+  return runtime::generate_request(*module_, index_, variant, environment().cpu);
 }
 
 formats::GenerateReply Variants::generate(const abi::Variant& variant) const {

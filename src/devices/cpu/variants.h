@@ -35,7 +35,8 @@ struct Profile {
 
 class Variants : public std::enable_shared_from_this<Variants> {
 public:
-  Variants(std::shared_ptr<const runtime::Module> module, uint32_t kernel);
+  Variants(const runtime::Device& device, std::shared_ptr<const runtime::Module> module,
+           uint32_t kernel);
 
   const abi::KernelAbi& kernel() const { return module_->abi.kernels[index_]; }
 
@@ -56,6 +57,7 @@ private:
   void specialize(Profile& profile) const;
   void replace_stopgap(Profile& profile);
 
+  const runtime::Device& device_;
   std::shared_ptr<const runtime::Module> module_;
   uint32_t index_;
   std::atomic<uint32_t> special_count_ = 0;

@@ -26,9 +26,6 @@ std::string architecture_for(const Gpu& gpu) {
 }
 
 runtime::DeviceInfo describe(const Gpu& gpu) {
-  constexpr cl_device_fp_config basic =
-      CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
-  constexpr cl_device_fp_config ieee = basic | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
   std::array<char, 256> name{};
   check(driver().device_name(name.data(), name.size() - 1, gpu.handle()), "ask about the GPU");
   size_t memory = 0;
@@ -50,9 +47,9 @@ runtime::DeviceInfo describe(const Gpu& gpu) {
       .local_bytes = gpu.attribute(Attribute::MaxSharedBytes),
       .max_argument_bytes = 3968, // A kernel has 4096, and the range takes some.
       .svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
-      .half_config = basic,
-      .float_config = ieee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-      .double_config = ieee,
+      .half_config = runtime::ieee_half_config,
+      .float_config = runtime::ieee_float_config,
+      .double_config = runtime::ieee_double_config,
       .features = language_features(),
   };
 }

@@ -97,13 +97,14 @@ void CudaStream::time_end(uint64_t& time) {
 }
 
 // A timed marker counts as work: its point must not be reached before it has been recorded.
-void CudaStream::mark(Marker marker) {
+void CudaStream::mark(const Stamp& stamp) {
   const Gpu::Scope scope(gpu_);
-  const bool is_timed = marker.time != nullptr;
+  const bool is_timed = stamp.time != nullptr;
   const std::scoped_lock lock(mutex_);
   has_passed(fault_);
   if (!is_timed && !markers_.empty() && markers_.back().point == latest_)
     return;
+  Marker marker{stamp};
   if (auto& spares = spare_signals_[is_timed ? 1 : 0]; spares.empty()) {
     marker.signal = std::make_shared<Signal>(is_timed);
   } else {
@@ -162,7 +163,7 @@ bool CudaStream::has_passed(Result answer) {
 uint64_t CudaStream::settle(uint64_t point) {
   for (; !markers_.empty() && markers_.front().point <= point; markers_.pop_front()) {
     Marker& marker = markers_.front();
-    const bool is_timed = marker.time != nullptr;
+    const bool is_timed = marker.stamp.time != nullptr;
     if (is_timed)
       store_time(marker);
     if (marker.signal.use_count() == 1) // No thread waits for it.
@@ -175,10 +176,10 @@ uint64_t CudaStream::settle(uint64_t point) {
 // Leaves the marker with the signal that is no longer needed.
 void CudaStream::store_time(Marker& marker) {
   float milliseconds = 0;
-  if (last_timed_ && !marker.is_anchor)
+  if (last_timed_ && !marker.stamp.is_anchor)
     has_passed(
         driver().event_elapsed(&milliseconds, last_timed_->handle(), marker.signal->handle()));
-  *marker.time = next_time(std::llround(std::max(milliseconds, 0.0F) * 1e6), marker.not_before);
+  store(marker.stamp, std::llround(std::max(milliseconds, 0.0F) * 1e6));
   std::swap(last_timed_, marker.signal);
 }
 

@@ -28,9 +28,7 @@ private:
 
   // A point that the GPU reports on its own.
   struct Marker {
-    uint64_t* time = nullptr;
-    uint64_t not_before = 0;
-    bool is_anchor = false; // The stream was idle, so `not_before` is about when the GPU got there.
+    Stamp stamp; // Without a time, it is only a fence.
     uint64_t point = 0;
     std::shared_ptr<Signal> signal;
   };
@@ -40,7 +38,7 @@ private:
   void emit(const FillNode& fill) override;
   void emit(const KernelNode& kernel) override;
 
-  void mark(Marker marker);
+  void mark(const Stamp& stamp);
 
   // These need the lock.
   bool has_passed(Result answer);

@@ -20,9 +20,6 @@ namespace {
 constexpr uint64_t most_global_bytes = uint64_t{4} << 30;
 
 runtime::DeviceInfo describe(const formats::VisaTarget& target) {
-  constexpr cl_device_fp_config basic =
-      CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
-  constexpr cl_device_fp_config ieee = basic | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
   const uint64_t memory = std::min(
       {runtime::usable_memory(), runtime::environment().most_global_bytes, most_global_bytes});
   formats::Features features = language_features(target);
@@ -41,9 +38,9 @@ runtime::DeviceInfo describe(const formats::VisaTarget& target) {
       .max_argument_bytes = 2048, // They arrive in registers, of which there are 4096 bytes.
       // A surface starts at its argument, so it would hide what lies before a pointer.
       .svm = target.uses_binding_table ? 0U : CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
-      .half_config = basic,
-      .float_config = ieee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-      .double_config = has_64_bit_arithmetic(target) ? ieee : 0,
+      .half_config = runtime::ieee_half_config,
+      .float_config = runtime::ieee_float_config,
+      .double_config = has_64_bit_arithmetic(target) ? runtime::ieee_double_config : 0,
       .features = std::move(features),
   };
 }

@@ -90,11 +90,7 @@ public:
   formats::NativeImage generic_image() override {
     if (const formats::NativeImage* stored = runtime::find_generic_image(device_, *module_, index_))
       return *stored;
-    formats::GenerateRequest request{.module = module_->module,
-                                     .kernel = abi(),
-                                     .target = environment().visa,
-                                     .settings = environment().settings};
-    request.settings.check = module_->check;
+    const auto request = runtime::generate_request(*module_, index_, {}, environment().visa);
     return {.kernel = index_,
             .target = "visa",
             .revision = revision,

@@ -224,7 +224,7 @@ void VulkanStream::store_times(Batch& batch) {
     const uint64_t passed = (ticks[index] - last_ticks_) & mask;
     const bool follows = !stamp.is_anchor && last_ticks_ != 0 && passed <= mask / 2;
     const double elapsed = static_cast<double>(passed) * hardware.properties.limits.timestampPeriod;
-    *stamp.time = next_time(follows ? std::llround(elapsed) : 0, stamp.not_before);
+    store(stamp, follows ? std::llround(elapsed) : 0);
     last_ticks_ = ticks[index++];
   }
   batch.stamps.clear();

@@ -31,12 +31,6 @@ public:
 private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Stamp {
-    uint64_t* time;
-    uint64_t not_before;
-    bool is_anchor; // The stream was idle, so `not_before` is about when the GPU got there.
-  };
-
   struct Batch {
     Batch(Gpu& gpu, runtime::Heap& own) : commands(gpu, own) {}
 
