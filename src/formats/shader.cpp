@@ -1,6 +1,7 @@
 #include "formats/shader.h"
 
 #include <charconv>
+#include <sstream>
 
 #include <nlohmann/json.hpp>
 #include <spirv/unified1/spirv.hpp11>
@@ -104,7 +105,35 @@ Bytes from_hex(std::string_view digits) {
   return bytes;
 }
 
-abi::ShaderAbi read_shader(const Json& json) {
+// The driver reads these, and must outlive a lack of memory. The library allocates to destroy a
+// value that has members, so this takes them away first, from the inside.
+class Document {
+public:
+  Document() = default;
+  Document(const Document&) = delete;
+  Document& operator=(const Document&) = delete;
+  ~Document() { empty(root_, max_depth); }
+
+  // Unlike parse(), this builds the values in place, and the unordered kind never copies them.
+  const nlohmann::json& read(const std::string& text) {
+    std::istringstream(text) >> root_;
+    return root_;
+  }
+
+private:
+  static constexpr unsigned max_depth = 8; // Only a damaged reflection is deeper.
+
+  static void empty(nlohmann::json& json, unsigned depth) {
+    if (depth > 0 && json.is_structured())
+      for (nlohmann::json& member : json)
+        empty(member, depth - 1);
+    json.clear();
+  }
+
+  nlohmann::json root_;
+};
+
+abi::ShaderAbi read_shader(const nlohmann::json& json) {
   abi::ShaderAbi shader{.name = json.at("name"),
                         .footprint = {json.at("items_per_invocation"), json.at("group_size"),
                                       json.at("extra_local_bytes")},
@@ -118,8 +147,9 @@ abi::ShaderAbi read_shader(const Json& json) {
                         .constant_addresses = json.at("constant_addresses")};
   require(shader.parameter_bytes <= max_parameter_bytes, "it has too many bytes of parameters");
   const uint32_t block_size = json.at("block_size");
-  for (const Json& each : json.at("parameters")) {
-    const bool is_range = each.at("source") == source_names[static_cast<size_t>(Source::Range)];
+  for (const auto& each : json.at("parameters")) {
+    const bool is_range = each.at("source").get_ref<const std::string&>() ==
+                          source_names[static_cast<size_t>(Source::Range)];
     const abi::ShaderParameter run{each.at("name"), is_range ? Source::Range : Source::Block,
                                    each.at("from"), each.at("to"), each.at("size")};
     require(uint64_t{run.from} + run.size <= (is_range ? sizeof(abi::ShaderRange) : block_size) &&
@@ -127,7 +157,7 @@ abi::ShaderAbi read_shader(const Json& json) {
             "a parameter lies outside its block");
     shader.parameters.push_back(run);
   }
-  for (const Json& binding : json.at("bindings"))
+  for (const auto& binding : json.at("bindings"))
     if (binding.at("descriptor"))
       shader.descriptors.push_back({abi::Resource::Metadata, binding.at("slot")});
   const size_t size = shader.constant_data.size();
@@ -178,11 +208,12 @@ std::vector<abi::ShaderAbi> read_shaders(ByteView module) {
   if (text.empty())
     throw FormatError("this is not a Vulkan shader that Tenon made");
   try {
-    const Json json = Json::parse(text);
+    Document document;
+    const nlohmann::json& json = document.read(text);
     if (json.at("tenon_shader") != version)
       throw FormatError("this shader is from a later version of Tenon");
     std::vector<abi::ShaderAbi> shaders;
-    for (const Json& kernel : json.at("kernels"))
+    for (const auto& kernel : json.at("kernels"))
       shaders.push_back(read_shader(kernel));
     require(!shaders.empty(), "it has no kernel");
     return shaders;

@@ -4,6 +4,7 @@ of the tests that hold for every device. Each has a process of its own.
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -145,3 +146,12 @@ def test_a_sample_of_the_device_tests(run):
         "tests/vectorizer/test_results.py::test_branch_with_both_edges_into_an_irreducible_cycle",
     ]
     run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *sample)
+
+
+def test_any_allocation_may_fail(run, build_folder, tmp_path):
+    stride = "1" if os.environ.get("TENON_STRESS") == "long" else "61"
+    settings = {"TENON_DEVICES": "vulkan", "TENON_CACHE_DIR": str(tmp_path)}
+    sweep = [build_folder / "tests/stress_faults", "run", stride]
+    figures = run(*sweep, VK_INSTANCE_LAYERS="", **settings)
+    print(figures)
+    assert int(re.search(r"refused calls: (\d+)", figures)[1]) > 0
