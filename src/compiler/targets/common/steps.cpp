@@ -140,12 +140,15 @@ void inline_outlined_functions(Function& function) {
   erase_unused_functions(*function.getParent());
 }
 
+bool is_irreducible(Function& function) {
+  ReversePostOrderTraversal<Function*> order(&function);
+  return containsIrreducibleCFG<const BasicBlock*>(order, LoopInfo(DominatorTree(function)));
+}
+
 void make_reducible(Function& function, Optimizer& optimizer) {
-  ReversePostOrderTraversal<const Function*> order(&function);
   // LLVM 22's pass loses a phi's operand where both edges of one branch enter the cycle. reg2mem
   // leaves it neither such branches nor phis.
-  if (containsIrreducibleCFG<const BasicBlock*>(
-          order, optimizer.fresh_analyses().getResult<LoopAnalysis>(function)))
+  if (is_irreducible(function))
     optimizer.run(function, "lower-switch,reg2mem,fix-irreducible,mem2reg,dce");
 }
 

@@ -40,10 +40,25 @@ void erase_unused_functions(llvm::Module& module);
 // For targets without calls. Their variables and generic pointers are left to the caller.
 void inline_outlined_functions(llvm::Function& function);
 
+// Whether some cycle can be entered at more than one block.
+bool is_irreducible(llvm::Function& function);
+
 // Gives each loop one entry.
 void make_reducible(llvm::Function& function, Optimizer& optimizer);
 
 // Turns the constant expressions among the function's operands into instructions.
 void expand_constant_expressions(llvm::Function& function);
+
+// Which of a target's own operations the value calls, if any. Their functions are named PREFIXname
+// or PREFIXname.TYPES, and `names` is in the order of Operation.
+template <class Operation>
+std::optional<Operation> own_operation(const llvm::Value& value, llvm::StringRef prefix,
+                                       llvm::ArrayRef<llvm::StringLiteral> names) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
+  llvm::StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
+  if (!name.consume_front(prefix))
+    return std::nullopt;
+  return static_cast<Operation>(llvm::find(names, name.split('.').first) - names.begin());
+}
 
 } // namespace tenon::compiler

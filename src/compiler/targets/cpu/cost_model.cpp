@@ -3,6 +3,7 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 
 #include "compiler/primitives.h"
+#include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/regions.h"
 #include "compiler/targets/cpu/slice.h"
 #include "compiler/targets/cpu/vectorizer/access_costs.h"

@@ -1,9 +1,9 @@
 #include "compiler/targets/cpu/regions.h"
 
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/primitives.h"
+#include "compiler/targets/common/steps.h"
 #include "compiler/targets/cpu/slice.h"
 
 namespace tenon::compiler::cpu {
@@ -246,11 +246,6 @@ private:
 
 } // namespace
 
-bool is_irreducible(Function& function) {
-  ReversePostOrderTraversal<Function*> order(&function);
-  return containsIrreducibleCFG<const BasicBlock*>(order, LoopInfo(DominatorTree(function)));
-}
-
 Regions split_at_barriers(Function& item, Optimizer& optimizer) {
   return Splitter(item, optimizer).split();
 }
@@ -264,10 +259,7 @@ void normalize_control_flow(Function& function, Optimizer& optimizer) {
     }
   }
   optimizer.run(function, "dce,lower-switch,unreachableblockelim,mergereturn");
-  // LLVM 22's pass loses a phi's operand where both edges of one branch enter the cycle. reg2mem
-  // leaves it neither such branches nor phis.
-  if (is_irreducible(function))
-    optimizer.run(function, "reg2mem,fix-irreducible,mem2reg");
+  make_reducible(function, optimizer);
   optimizer.run(function, "loop-simplify,lcssa");
 }
 

@@ -27,9 +27,6 @@ struct Regions {
 // Consumes `item`. Cheap values are computed again rather than kept.
 Regions split_at_barriers(llvm::Function& item, Optimizer& optimizer);
 
-// Whether some cycle can be entered at more than one block.
-bool is_irreducible(llvm::Function& function);
-
 // Brings a function into the form that ShapeAnalysis needs.
 void normalize_control_flow(llvm::Function& function, Optimizer& optimizer);
 

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "compiler/targets/common/steps.h"
+
 namespace tenon::compiler::spirv {
 
 using namespace llvm;
@@ -37,11 +39,7 @@ CallInst* create_operation(IRBuilderBase& b, Operation operation, Type* type, ui
 }
 
 std::optional<Operation> operation_called_by(const Value& value) {
-  const auto* call = dyn_cast<CallInst>(&value);
-  StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
-  if (!name.consume_front(prefix))
-    return std::nullopt;
-  return static_cast<Operation>(find(names, name.split('.').first) - names.begin());
+  return own_operation<Operation>(value, prefix, names);
 }
 
 } // namespace tenon::compiler::spirv

@@ -2,6 +2,8 @@
 
 #include <llvm/IR/InstIterator.h>
 
+#include "compiler/targets/common/steps.h"
+
 namespace tenon::compiler::visa {
 
 using namespace llvm;
@@ -51,11 +53,7 @@ Value* instruction(IRBuilderBase& b, code::Opcode opcode, ArrayRef<Value*> sourc
 }
 
 std::optional<Operation> operation_of(const Value& value) {
-  const auto* call = dyn_cast<CallInst>(&value);
-  StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
-  if (!name.consume_front(prefix))
-    return std::nullopt;
-  return static_cast<Operation>(find(names, name.split('.').first) - names.begin());
+  return own_operation<Operation>(value, prefix, names);
 }
 
 void refuse(const Function& kernel, const std::string& predicate, Diagnostics& diagnostics) {
