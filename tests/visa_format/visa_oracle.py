@@ -75,6 +75,7 @@ def finalise(binary, arch="skl", options=(), timeout=300):
         run = subprocess.run(
             [*command, "-dumpcommonisa", *options],
             cwd=folder,
+            env=os.environ | {"LD_PRELOAD": ""},  # A sanitizer would not fit in its memory.
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -105,7 +105,8 @@ VkResult wait(VkDevice device, const VkSemaphoreWaitInfo* goal, uint64_t timeout
   return is_lost ? VK_ERROR_DEVICE_LOST : result;
 }
 
-void do_nothing() {}
+template <class... Arguments>
+void do_nothing(Arguments...) {}
 
 } // namespace
 
@@ -132,7 +133,7 @@ EXPORT PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char*
   REPLACE(WaitSemaphores, wait);
   if (changes("doubled"))
     REPLACE(EnumeratePhysicalDevices, list_devices);
-  if (name == "vkCmdPipelineBarrier" && changes("no_barriers"))
-    return do_nothing;
+  if (changes("no_barriers"))
+    REPLACE(CmdPipelineBarrier, do_nothing);
   return REAL(GetInstanceProcAddr)(instance, wanted);
 }

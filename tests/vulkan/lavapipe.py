@@ -49,7 +49,7 @@ def settings(validate: bool = True) -> dict[str, str]:
         common
         | {"VK_DRIVER_FILES": manifests(FOLDER)}
         # A host that has loaded the system's older one could not load the driver.
-        | {"LD_PRELOAD": str(FOLDER / "lib/libstdc++.so.6")}
+        | {"LD_PRELOAD": f"{FOLDER}/lib/libstdc++.so.6 {os.environ.get('LD_PRELOAD', '')}"}
         | (VALIDATION | {"VK_LAYER_PATH": layer_folder()} if validate else {})
     )
 
