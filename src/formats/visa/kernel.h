@@ -61,8 +61,6 @@ constexpr uint32_t first_id(Table table) {
 // Predefined general variables.
 inline constexpr uint32_t null_variable = 0;
 inline constexpr uint32_t r0_variable = 7;
-inline constexpr uint32_t argument_variable = 8;
-inline constexpr uint32_t result_variable = 9;
 inline constexpr uint32_t hw_id_variable = 12;
 inline constexpr uint32_t cr0_variable = 14;
 inline constexpr uint32_t ce0_variable = 15;
