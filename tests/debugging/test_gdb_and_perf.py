@@ -129,6 +129,37 @@ def test_gdb_stops_in_every_round_and_steps_through_a_helper(run_host):
     assert RESULT in output
 
 
+def test_gdb_shows_the_fields_that_a_kernel_only_copies(tmp_path, build_folder):
+    (tmp_path / "k.cl").write_text("""\
+        typedef struct { float3 at; float mass; int tags[3]; char kind; } Body;
+        kernel void k(global Body *all, Body given) {
+            Body mine = all[0], other = given;
+            mine.at += other.mass;
+            all[0] = mine;
+            mine = all[1];
+            mine.at *= 2;
+            all[1] = mine; all[2] = other;
+        }""")
+    show = ["print mine.at.z", "print mine.mass", "print mine.tags", "print other.tags"]
+    under = gdb("break k.cl:5", "break k.cl:8", "run", *show, "continue", *show)
+    words = ["k.cl", "--options=-g", "-g", "1", "given=0,0,0,10,20,30,40,0"]
+    words.append(f"all=[{','.join(map(str, range(24)))}]")
+    command = [*under, build_folder / "tenon", "run", *words]
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    given = "{20, 30, 40}"
+    assert printed(output) == ["12", "3", "{4, 5, 6}", given, "20", "11", "{12, 13, 14}", given]
+
+
+def test_a_short_name_is_padded_or_perf_would_skip_it(tmp_path, build_folder):
+    (tmp_path / "k.cl").write_text("kernel void k() {}")
+    command = [build_folder / "tenon", "run", tmp_path / "k.cl", "-g", "1"]
+    with subprocess.Popen(command, env=os.environ | {"TENON_PERF": "1"}) as process:
+        map_file = Path(f"/tmp/perf-{process.pid}.map")
+    lines = map_file.read_text()
+    map_file.unlink()
+    assert " k  \n" in lines
+
+
 @pytest.mark.parametrize(
     ("settings", "is_wanted"),
     [

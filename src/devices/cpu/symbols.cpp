@@ -121,7 +121,7 @@ bool name_for_perf(const link::Image& image, const link::LoadedImage& loaded,
         symbol.name == kernel ? symbol.name : fmt::format("{} ({})", kernel, symbol.name);
     std::ranges::replace(name, '\n', ' ');
     lines += fmt::format(
-        "{:x} {:x} {}\n",
+        "{:x} {:x} {:<3}\n", // perf skips a line with a shorter name.
         reinterpret_cast<uintptr_t>(loaded.segment(*symbol.segment).data() + symbol.offset),
         symbol.size, name);
   }

@@ -38,6 +38,21 @@ SetVector<DILocation*> scopes_in(Function& kernel) {
   return scopes;
 }
 
+// What writes to a part of a variable that has been split, and whose address so has not escaped.
+SmallVector<Instruction*> writers_of(Value& part) {
+  SmallVector<Instruction*> writers;
+  SetVector<Value*> pointers;
+  pointers.insert(&part);
+  for (size_t next = 0; next < pointers.size(); ++next)
+    for (User* user : pointers[next]->users()) {
+      if (isa<StoreInst, MemIntrinsic>(user))
+        writers.push_back(cast<Instruction>(user));
+      else if (user->getType()->isPointerTy() && !isa<LoadInst>(user))
+        pointers.insert(user);
+    }
+  return writers;
+}
+
 DILocalVariable* new_variable(DISubprogram* scope, StringRef name, DIType* type) {
   return DILocalVariable::get(scope->getContext(), scope, name, scope->getFile(), 0, type, 0,
                               DINode::FlagZero, 0, nullptr);
@@ -96,6 +111,7 @@ void DebugFrame::store(IRBuilder<>& b, Value* value, uint64_t offset) {
 void DebugFrame::copy_assignments(Function& kernel) {
   const DataLayout& layout = kernel.getDataLayout();
   std::map<std::tuple<DILocalVariable*, DILocation*, bool>, uint64_t> offsets;
+  SmallVector<std::tuple<Value*, uint64_t, uint64_t>> parts_in_memory;
   const DominatorTree dominators(kernel);
   for (Instruction& next : instructions(kernel)) {
     SmallVector<DbgVariableRecord*> records; // Inserting an instruction moves them.
@@ -105,14 +121,18 @@ void DebugFrame::copy_assignments(Function& kernel) {
     for (DbgVariableRecord* record : records) {
       DILocalVariable* variable = record->getVariable();
       Value* value = record->hasArgList() ? nullptr : record->getVariableLocationOp(0);
-      const bool is_address = record->isDbgDeclare();
       const auto part = record->getFragment();
+      const bool is_address = record->isDbgDeclare() && !part;
+      const bool is_in_memory = record->isDbgDeclare() && part;
       const uint64_t size = is_address ? 8 : variable->getSizeInBits().value_or(0) / 8;
       const uint64_t start = part ? part->OffsetInBits / 8 : 0;
-      // An array that is partly in memory and partly in values cannot be shown.
       if (value == nullptr || isa<UndefValue>(value) || value->getType()->isTargetExtTy() ||
-          !dominators.dominates(value, &next) || record->getExpression()->isComplex() ||
-          (is_address && part) || start + layout.getTypeStoreSize(value->getType()) > size)
+          !dominators.dominates(value, &next) || record->getExpression()->isComplex())
+        continue;
+      const uint64_t length = is_in_memory
+                                  ? part->SizeInBits / 8
+                                  : layout.getTypeStoreSize(value->getType()).getFixedValue();
+      if (start + length > size)
         continue;
       const auto [home, is_new] =
           offsets.try_emplace({variable, record->getDebugLoc().getInlinedAt(), is_address});
@@ -120,11 +140,21 @@ void DebugFrame::copy_assignments(Function& kernel) {
         home->second = add_room(size);
         homes_.push_back({variable, record->getDebugLoc(), home->second, is_address});
       }
+      if (is_in_memory) {
+        parts_in_memory.emplace_back(value, home->second + start, length);
+        continue;
+      }
       IRBuilder<> b(&next);
       b.SetCurrentDebugLocation({}); // It belongs to the line before.
       store(b, value, home->second + start);
     }
   }
+  for (const auto& [part, offset, length] : parts_in_memory)
+    for (Instruction* writer : writers_of(*part)) {
+      IRBuilder<> b(writer->getNextNode());
+      b.SetCurrentDebugLocation({});
+      b.CreateMemCpy(b.CreatePtrAdd(frame_, b.getInt64(offset)), Align(1), part, Align(1), length);
+    }
   for (Instruction& instruction : instructions(kernel))
     instruction.dropDbgRecords();
 }
