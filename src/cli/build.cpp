@@ -28,10 +28,13 @@ runtime::Device& find_device(const std::string& name) {
   // These start only the driver that they need.
   const std::map<std::string, cl_device_type> types = {
       {"0", CL_DEVICE_TYPE_DEFAULT}, {"cpu", CL_DEVICE_TYPE_CPU}, {"gpu", CL_DEVICE_TYPE_GPU}};
-  if (const auto type = types.find(name); type != types.end())
-    return about("device " + name, [&]() -> auto& {
+  if (const auto type = types.find(name); type != types.end()) {
+    try {
       return static_cast<runtime::Device&>(*api::devices_of_type(type->second).front());
-    });
+    } catch (const std::runtime_error&) {
+      fail("there is no device {}; `tenon devices` says why", name);
+    }
+  }
   for (size_t number = 0; const auto& device : api::devices())
     if (name == std::to_string(number++))
       return *device;
@@ -71,6 +74,8 @@ void add_input(formats::BuildRequest& request, const std::string& path, Bytes co
     request.modules.push_back(about(path, [&] { return formats::decode_binary(contents); }).module);
   else if (looks_like_spirv(contents))
     request.spirv.push_back({std::move(contents)});
+  else if (as_text(contents).starts_with("\177ELF"))
+    fail("{} is an ELF file, such as a zebin, and Tenon does not read those", path);
   else if (extension_of(path) == ".spv")
     fail("{} is not a binary SPIR-V module; `spirv-as` makes one from assembly text", path);
   else
@@ -116,7 +121,7 @@ void report_build(const std::string& path, const formats::BuildReply& reply) {
 
 void print_log(const std::string& log) {
   if (!log.empty())
-    fmt::print(stderr, "{}{}", log, log.ends_with('\n') ? "" : "\n");
+    tell("{}{}", log, log.ends_with('\n') ? "" : "\n");
 }
 
 } // namespace tenon::cli

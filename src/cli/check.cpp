@@ -34,7 +34,7 @@ int check_command(CommandLine& line) {
   const size_t count = std::ranges::count(read_file(faults), '\n');
   if (count == 0)
     return status;
-  fmt::print(stderr, "tenon check: {} {} found\n", count, count == 1 ? "fault" : "faults");
+  tell("tenon check: {} {} found\n", count, count == 1 ? "fault" : "faults");
   return fault_status;
 }
 

@@ -158,6 +158,8 @@ int compile_command(CommandLine& line) {
   job.target_options = target_options.given_for(target);
   job.build_options = build_options.text();
   require_consistent(job);
+  if (target_name.empty() && extension_of(job.output) == ".ptx")
+    tell("warning: {} is a binary for the CPU; --target ptx gives PTX\n", job.output);
   setenv("TENON_DEVICES", "cpu", 1);
   target.compile(job);
   return 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -15,6 +16,13 @@ public:
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... arguments) {
   throw Failure(fmt::format(format, std::forward<Args>(arguments)...));
+}
+
+// Prints on stderr. A command goes on with its work even if that is closed or full.
+template <class... Args>
+void tell(fmt::format_string<Args...> format, Args&&... arguments) {
+  const std::string text = fmt::format(format, std::forward<Args>(arguments)...);
+  std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 // Runs `action`, and puts "subject: " before the message of what it throws.

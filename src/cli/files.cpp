@@ -21,10 +21,11 @@ namespace fs = std::filesystem;
   fail("cannot {} {}: {}", verb, path, std::strerror(error));
 }
 
-// A pipe or a device, which cannot be replaced.
+// A pipe, a device or an open descriptor, which cannot be replaced.
 bool is_stream(const std::string& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored);
+  return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
 }
 
 bool write_directly(const std::string& path, const char* mode, ByteView contents) {
@@ -69,7 +70,7 @@ void require_writable(const std::string& path) {
 void write_file(const std::string& path, ByteView contents) {
   require_writable(path);
   if (is_stream(path)) {
-    if (!write_directly(path, "wb", contents))
+    if (!write_directly(path, "ab", contents))
       fail_to("write", path, errno);
     return;
   }

@@ -38,8 +38,7 @@ int spawn_and_wait(const std::vector<std::string>& words) {
   child = 0;
   if (!WIFSIGNALED(status))
     return WEXITSTATUS(status);
-  fmt::print(stderr, "tenon: {} was ended by a signal: {}\n", words[0],
-             strsignal(WTERMSIG(status)));
+  tell("tenon: {} was ended by a signal: {}\n", words[0], strsignal(WTERMSIG(status)));
   return signal_status + WTERMSIG(status);
 }
 
@@ -49,9 +48,14 @@ HostedProgram::HostedProgram(CommandLine& line) : rest_(line.take_rest()) {
   line.option("PROGRAM", words_, "The program and its arguments, after --");
 }
 
-int HostedProgram::run() const {
+void HostedProgram::require_runnable() const {
   if (!is_given())
     fail_usage("PROGRAM is required");
+  require_program((words_.empty() ? rest_ : words_).front());
+}
+
+int HostedProgram::run() const {
+  require_runnable();
   const fs::path driver = fs::read_symlink("/proc/self/exe").replace_filename("libtenon.so");
   if (!fs::exists(driver))
     fail("the driver is missing: {}", driver.string());

@@ -15,6 +15,8 @@ public:
 
   bool is_given() const { return !words_.empty() || !rest_.empty(); }
 
+  void require_runnable() const;
+
   // It sees only the driver that lies beside this command. Returns its status as a shell would.
   int run() const;
 

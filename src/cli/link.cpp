@@ -72,7 +72,7 @@ void write_chunks(std::span<const ByteView> chunks, const std::filesystem::path&
        ++index) {
     if (!std::filesystem::remove(path_of(index), error))
       fail("cannot remove the old {}: {}", path_of(index).string(), error.message());
-    fmt::print(stderr, "tenon link: removed the old {}\n", path_of(index).string());
+    tell("tenon link: removed the old {}\n", path_of(index).string());
   }
 }
 

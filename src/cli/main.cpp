@@ -11,16 +11,16 @@
 namespace tenon::cli {
 namespace {
 
-void print_usage(std::FILE* stream) {
-  fmt::print(stream, "Usage: tenon COMMAND [ARGUMENT...]\n\nCommands:\n");
+std::string usage() {
+  std::string text = "Usage: tenon COMMAND [ARGUMENT...]\n\nCommands:\n";
   for (const Subcommand& subcommand : subcommands())
-    fmt::print(stream, "  {:<11} {}\n", subcommand.name, subcommand.summary);
-  fmt::print(stream, "\n`tenon COMMAND --help` describes one.\n");
+    text += fmt::format("  {:<11} {}\n", subcommand.name, subcommand.summary);
+  return text + "\n`tenon COMMAND --help` describes one.\n";
 }
 
 int dispatch(std::string_view name, std::vector<std::string> words) {
   if (name == "--help" || name == "-h" || name == "help") {
-    print_usage(stdout);
+    fmt::print("{}", usage());
     return 0;
   }
   if (name == "--version")
@@ -30,8 +30,7 @@ int dispatch(std::string_view name, std::vector<std::string> words) {
     const Progress progress;
     return subcommand->run(line);
   }
-  fmt::print(stderr, "tenon: there is no command '{}'\n\n", name);
-  print_usage(stderr);
+  tell("tenon: there is no command '{}'\n\n{}", name, usage());
   return usage_status;
 }
 
@@ -49,7 +48,7 @@ void finish_output() {
 int main(int argc, char** argv) {
   using namespace tenon::cli;
   if (argc < 2) {
-    print_usage(stderr);
+    tell("{}", usage());
     return usage_status;
   }
   try {
@@ -59,7 +58,7 @@ int main(int argc, char** argv) {
   } catch (const Exit& exit) {
     return exit.status;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "tenon {}: {}\n", argv[1], error.what());
+    tell("tenon {}: {}\n", argv[1], error.what());
     return 1;
   }
 }

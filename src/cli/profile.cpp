@@ -30,16 +30,17 @@ int profile_command(CommandLine& line) {
     fail_usage("PROGRAM or --from is required");
   if (output.empty())
     output = default_output;
+  program.require_runnable(); // A typing error must not cost the earlier trace.
 
   // While this is open, each of the program's processes adds to the trace.
   const auto trace = about("cannot write " + output, [&] { return runtime::TraceFile(output); });
   if (trace.was_in_use())
-    fmt::print(stderr, "tenon profile: {} is in use, so this run is added to another\n", output);
+    tell("tenon profile: {} is in use, so this run is added to another\n", output);
   setenv("TENON_TRACE", std::filesystem::absolute(output).c_str(), 1);
   const int status = program.run();
-  fmt::print(stderr, "\n");
+  tell("\n");
   print_trace_summary(output, stderr);
-  fmt::print(stderr, "The trace is in {}; ui.perfetto.dev opens it.\n", output);
+  tell("The trace is in {}; ui.perfetto.dev opens it.\n", output);
   return status;
 }
 

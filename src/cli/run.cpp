@@ -154,9 +154,13 @@ std::vector<std::shared_ptr<runtime::Buffer>> bind(std::vector<Parameter>& param
   return buffers;
 }
 
-void explain_crash(int) {
-  constexpr std::string_view message =
-      "tenon run: the kernel touched memory outside its buffers; TENON_CHECK=1 shows where\n";
+// A write just outside a buffer damages the heap, and the C library aborts when it notices.
+void explain_crash(int signal) {
+  const std::string_view message =
+      signal == SIGABRT
+          ? "tenon run: the kernel may have written outside its buffers; TENON_CHECK=1 shows "
+            "where\n"
+          : "tenon run: the kernel touched memory outside its buffers; TENON_CHECK=1 shows where\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
   _exit(1);
 }
@@ -166,14 +170,14 @@ void launch(const runtime::Arguments& arguments, const runtime::Range& range) {
   runtime::Device& device = arguments.executable().device();
   Progress::stop(); // What is compiled from now on holds nobody up, and the kernel may print.
   launch.gather(device);
-  for (const int signal : {SIGSEGV, SIGBUS})
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT})
     std::signal(signal, explain_crash);
   const uint64_t start = runtime::now_ns();
   launch.run(device);
   const double milliseconds = static_cast<double>(runtime::now_ns() - start) / 1e6;
-  fmt::print(stderr, "{}: {} work-items in {:.3f} ms on {}\n", arguments.code().abi.name,
-             fmt::join(std::span(range.size).first(range.dimensions), " x "), milliseconds,
-             device.info().name);
+  tell("{}: {} work-items in {:.3f} ms on {}\n", arguments.code().abi.name,
+       fmt::join(std::span(range.size).first(range.dimensions), " x "), milliseconds,
+       device.info().name);
 }
 
 void save_buffer(const Save& save, runtime::Device& device, const runtime::Buffer& buffer) {
@@ -182,7 +186,7 @@ void save_buffer(const Save& save, runtime::Device& device, const runtime::Buffe
   array.data.resize(buffer.size());
   runtime::copy_bytes(device, array.data.data(), buffer.address(device), buffer.size());
   write_file(save.path, save.is_picture() ? encode_png(array) : encode_npy(to_npy(array)));
-  fmt::print(stderr, "saved {} to {}\n", save.parameter.name, save.path);
+  tell("saved {} to {}\n", save.parameter.name, save.path);
 }
 
 constexpr const char* value_help = R"(Values:

@@ -200,8 +200,8 @@ void print_trace_summary(const std::string& path, std::FILE* stream) {
   if (!summary.is_ours())
     fail("{} is not a trace as Tenon writes it, with one event to a line", path);
   if (damaged != 0)
-    fmt::print(stderr, "tenon profile: left out {} damaged {} of {}\n", damaged,
-               damaged == 1 ? "line" : "lines", path);
+    tell("tenon profile: left out {} damaged {} of {}\n", damaged, damaged == 1 ? "line" : "lines",
+         path);
   summary.print(stream);
 }
 

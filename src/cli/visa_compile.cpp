@@ -53,7 +53,7 @@ visa::Program compile_inputs(const CompileJob& job, std::vector<Bytes> inputs) {
 void verify(const visa::Program& program, bool is_for_text) {
   const std::vector<std::string> faults = visa::verify(program);
   for (const std::string& fault : faults)
-    fmt::print(stderr, "{}: {}\n", is_for_text ? "warning" : "error", fault);
+    tell("{}: {}\n", is_for_text ? "warning" : "error", fault);
   if (!faults.empty() && !is_for_text)
     fail("the vISA has faults; --no-verify writes it all the same");
 }

@@ -89,7 +89,7 @@ visa::FinishedKernel finalise(const visa::Program& whole, const visa::Kernel& ke
   const int status = run_finaliser(words, folder);
   const std::string messages = messages_in(folder);
   const bool only_spills = is_spill_notice(messages);
-  fmt::print(stderr, "{}", only_spills ? "" : messages);
+  tell("{}", only_spills ? "" : messages);
   if (WIFSIGNALED(status))
     fail("{} was ended by a signal: {}", finaliser, strsignal(WTERMSIG(status)));
   if (WEXITSTATUS(status) != 0 && !only_spills)
@@ -108,7 +108,7 @@ Bytes make_zebin(const visa::Program& program, const std::string& architecture) 
   for (const visa::Kernel& kernel : program.kernels)
     about(fmt::format("kernel '{}'", kernel.name), [&] {
       for (const std::string& note : zebin.add(kernel, finalise(program, kernel, platform)))
-        fmt::print(stderr, "note: kernel '{}': {}\n", kernel.name, note);
+        tell("note: kernel '{}': {}\n", kernel.name, note);
     });
   return zebin.finish();
 }

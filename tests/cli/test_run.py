@@ -221,6 +221,9 @@ def test_order_and_byte_order_do_not_matter(run, type, array):
         ("float4", CUBE.ravel(), CUBE.ravel()),
         ("float2", np.array([1 + 2j], ">c8"), [[1, 2]]),
         ("int2", np.array([(1, 2)], [(("x", "s0"), "i4"), (("y", "s1"), ">i4")]), [[1, 2]]),
+        ("int2", np.array([(1, 2)], [("y", "i4"), ("x", "i4")]), [[2, 1]]),
+        ("int2", np.array([(1, 2)], [("weight", "i4"), ("x", "i4")]), [[1, 2]]),
+        ("double2", np.array([1 + 2j]), [[1, 2]]),
         ("uchar", np.array([True, False]), [1, 0]),
         ("half", np.float16([1.5]), [1.5]),
         ("int", np.int32(5), 5),
@@ -246,6 +249,8 @@ def test_records_are_matched_by_name(run):
         ("float", np.zeros(4), "holds float64, and the kernel wants float"),
         ("float", np.zeros(4, "i4"), ".astype('float32')"),
         ("uint", np.zeros(4, "i4"), "holds int32"),
+        ("float2", np.zeros(4, "c16"), ".astype('complex64')"),
+        ("int2", np.zeros(4, "c8"), "holds complex64, and the kernel wants int2\n"),
         ("int", np.array(["1"]), "holds text"),
         ("int", np.array([[1], [1, 2]], object), "Python objects"),
         ("int", np.zeros((0, 3), "i4"), "empty array"),
@@ -256,6 +261,14 @@ def test_records_are_matched_by_name(run):
 )
 def test_ill_typed_array(run, type, array, cause):
     assert cause in run(untouched(type), "-g 1", status=1, out=array)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format 3.0")
+@pytest.mark.parametrize("name", ["größe", "质量"])
+def test_field_names_beyond_ascii(run, name):
+    source = f"""typedef struct {{ int {name}; }} S;
+        kernel void k(global S *in, global int *out) {{ *out = in->{name}; }}"""
+    assert_array_equal(run(source, "-g 1", in_=np.array([(7,)], [(name, "i4")])), [7])
 
 
 def test_versions_and_damage_of_npy_files(run, tmp_path):
@@ -301,6 +314,13 @@ def test_png_needs_two_dimensions(run):
 def test_wild_write_is_explained(run):
     source = "kernel void k(global int *out, long far) { out[far] = 1; }"
     assert "TENON_CHECK=1" in run(source, "-g 1 far=0x10000000000000", status=1)
+
+
+@pytest.mark.cpu
+def test_a_damaged_heap_is_explained(tenon, tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global long *out, int i) { out[i] = -1; }")
+    result = tenon("run", "k.cl", "-g", 1, "out=zeros", "i=-1", status=1)
+    assert "TENON_CHECK=1" in result.stderr
 
 
 def test_demo_draws_a_lit_object_on_a_dark_sky(tenon, tmp_path, repository):

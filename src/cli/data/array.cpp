@@ -35,6 +35,22 @@ bool holds(const Dtype& dtype, Scalar scalar) {
   return dtype.size == wanted.size && (dtype.kind == wanted.kind || dtype.kind == 'b');
 }
 
+// By their names if each lane has one, such as `y` or `s1`, and otherwise in order.
+std::vector<const DtypeField*> fields_of_lanes(const Dtype& record, uint64_t lanes) {
+  std::vector<const DtypeField*> named;
+  std::vector<const DtypeField*> in_order;
+  for (uint64_t lane = 0; lane < lanes; ++lane) {
+    const auto found = std::ranges::find_if(record.fields, [&](const DtypeField& field) {
+      return field.name == fmt::format("s{:x}", lane) ||
+             (lane < 4 && field.name == std::string_view("xyzw").substr(lane, 1));
+    });
+    if (found != record.fields.end())
+      named.push_back(&*found);
+    in_order.push_back(&record.fields[lane]);
+  }
+  return named.size() == lanes ? named : in_order;
+}
+
 // How one element of a file becomes one of the kernel's: a list of runs of numbers.
 class Conversion {
 public:
@@ -120,8 +136,9 @@ private:
     };
     const Dtype& dtype = source.dtype;
     if (source.shape.empty() && fits(dtype.fields.size())) { // As PyOpenCL's vectors are.
+      const std::vector<const DtypeField*> fields = fields_of_lanes(dtype, type.count);
       for (uint64_t lane = 0; lane < type.count; ++lane) {
-        const DtypeField& field = dtype.fields[lane];
+        const DtypeField& field = *fields[lane];
         require_shape(field.shape.empty(), type, source);
         match_numbers(type.scalar, 1,
                       {field.dtype,
@@ -131,12 +148,23 @@ private:
                        source.path + "." + field.name});
       }
     } else if (source.shape.empty() && dtype.kind == 'c' && type.count == 2) {
-      const Dtype part{'f', dtype.size / 2, dtype.is_big_endian};
-      match_numbers(type.scalar, 2, {part, {}, source.to, source.from, source.path});
+      match_complex(type, source);
     } else {
       require_shape(source.shape.size() == 1 && fits(source.shape[0]), type, source);
       match_numbers(type.scalar, type.count, source);
     }
+  }
+
+  void match_complex(const abi::Type& type, const Source& source) {
+    const Dtype lane = scalar_dtype(type.scalar);
+    const Dtype wanted{'c', 2 * lane.size};
+    const bool has_complex_dtype = lane.kind == 'f' && lane.size >= 4;
+    if (!has_complex_dtype || source.dtype.size != wanted.size)
+      fail("{} holds {}, and the kernel wants {}{}", source.subject(), dtype_name(source.dtype),
+           abi::spelling(type),
+           has_complex_dtype ? fmt::format("; convert it with .astype('{}')", dtype_name(wanted))
+                             : "");
+    add(source, wanted.size, lane.size);
   }
 
   void match_fields(const Layout& layout, const Source& source) {

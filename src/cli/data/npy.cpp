@@ -124,6 +124,16 @@ std::string_view find_header(std::string_view file) {
   return file.substr(start, length);
 }
 
+std::string from_latin1(std::string_view text) {
+  std::string utf8;
+  for (const uint8_t byte : bytes_of(text)) {
+    if (byte >= 0x80)
+      utf8 += static_cast<char>(0xc0 | byte >> 6);
+    utf8 += static_cast<char>(byte >= 0x80 ? byte & 0xbf : byte);
+  }
+  return utf8;
+}
+
 std::string description_of(const Dtype& dtype) {
   if (dtype.fields.empty())
     return fmt::format("'{}{}{}'", dtype.is_big_endian ? '>' : '<', dtype.kind, dtype.size);
@@ -179,7 +189,9 @@ std::string dtype_name(const Dtype& dtype) {
 NpyArray decode_npy(Bytes file) {
   const std::string_view text = as_text(file);
   const std::string_view header = find_header(text);
-  const PythonLiteral dict = parse_python_literal(header);
+  const bool is_utf8 = file[magic.size()] >= 3;
+  const PythonLiteral dict =
+      parse_python_literal(is_utf8 ? std::string(header) : from_latin1(header));
   NpyArray array{read_dtype(entry_of(dict, "descr")), read_shape(entry_of(dict, "shape"))};
   const PythonLiteral& is_fortran = entry_of(dict, "fortran_order");
   expect(is_fortran.kind == Kind::Number, "'fortran_order' is neither True nor False");
