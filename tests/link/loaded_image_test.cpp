@@ -43,6 +43,11 @@ std::optional<uint64_t> resolve(std::string_view name) {
   return name == "fixed" ? 1000 : 2000;
 }
 
+// UBSan would look for a signature before the function, where nothing may be mapped.
+[[maybe_unused, clang::no_sanitize("function")]] uint64_t call(void* function) {
+  return reinterpret_cast<uint64_t (*)()>(function)();
+}
+
 TEST(LoadedImage, AlignsLinksAndProtects) {
   const void* entry = nullptr;
   {
@@ -55,7 +60,7 @@ TEST(LoadedImage, AlignsLinksAndProtects) {
     EXPECT_EQ(reinterpret_cast<uintptr_t>(image.address_of("answer")) % 65536, 0U);
     EXPECT_EQ(word_at(image.address_of("slot")), 2001U);
 #ifdef __x86_64__
-    EXPECT_EQ(reinterpret_cast<uint64_t (*)()>(image.address_of("entry"))(), 1042U);
+    EXPECT_EQ(call(image.address_of("entry")), 1042U);
 #endif
   }
   EXPECT_NE(permissions_at(entry), "r-x");
