@@ -54,18 +54,16 @@ std::string path_of(const Digest& key) {
 
 // The folder may hold other people's files. What a killed writer left is ours too.
 void visit_entries(FunctionRef<void(const Entry&)> visit) {
-  std::error_code error;
-  for (fs::directory_iterator file(environment().cache_folder, error), end; !error && file != end;
-       file.increment(error)) {
-    const std::string name = file->path().filename();
-    struct stat status{};
-    if (name.find_first_not_of("0123456789abcdef") == key_length &&
-        name.compare(key_length, extension.size(), extension) == 0 &&
-        lstat(file->path().c_str(), &status) == 0)
-      visit({file->path(),
+  visit_names(environment().cache_folder, [&](std::string_view name) {
+    if (name.find_first_not_of("0123456789abcdef") != key_length ||
+        !name.substr(key_length).starts_with(extension))
+      return;
+    const std::string path = fmt::format("{}/{}", environment().cache_folder, name);
+    if (struct stat status{}; lstat(path.c_str(), &status) == 0)
+      visit({path,
              std::max(round_up(status.st_size, block_size), block_size),
              {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}});
-  }
+  });
 }
 
 std::optional<Bytes> load_bytes(const Digest& key) {

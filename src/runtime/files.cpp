@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <memory>
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -45,6 +47,13 @@ std::optional<std::string> read_file(const Descriptor& file) {
     else if (errno != EINTR)
       return std::nullopt;
   }
+}
+
+void visit_names(const std::string& folder, FunctionRef<void(std::string_view)> visit) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (listing)
+    while (const dirent* entry = readdir(listing.get()))
+      visit(entry->d_name);
 }
 
 } // namespace tenon::runtime

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/function_ref.h"
 #include "support/bytes.h"
 
 namespace tenon::runtime {
@@ -32,5 +33,8 @@ bool write_all(const Descriptor& file, ByteView bytes);
 // Nothing if it cannot be read.
 std::optional<std::string> read_file(const std::string& path);
 std::optional<std::string> read_file(const Descriptor& file);
+
+// Includes "." and "..". std::filesystem's iterator would end the process for want of memory.
+void visit_names(const std::string& folder, FunctionRef<void(std::string_view)> visit);
 
 } // namespace tenon::runtime

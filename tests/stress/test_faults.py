@@ -11,9 +11,13 @@ PROGRAMS = 3
 ENTRIES = 2 * PROGRAMS  # On the CPU, each has its module and one variant.
 
 
-@pytest.mark.parametrize(("job", "brief_stride"), [("run", 3), ("compile", 13)])
-def test_any_allocation_may_fail(stress, scale, job, brief_stride):
-    figures = stress.measure(job, scale(brief_stride, 1), program="stress_faults")
+# So small a cache is trimmed after every write.
+@pytest.mark.parametrize(
+    ("job", "brief_stride", "cache_size"), [("run", 3, "1G"), ("compile", 13, "16K")]
+)
+def test_any_allocation_may_fail(stress, scale, job, brief_stride, cache_size):
+    stride = scale(brief_stride, 1)
+    figures = stress.measure(job, stride, program="stress_faults", TENON_CACHE_SIZE=cache_size)
     assert figures["refused calls"] > 0
 
 

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdlib>
-#include <filesystem>
 
 #include <fmt/format.h>
 
@@ -13,12 +12,12 @@ namespace tenon::devices::cpu {
 namespace {
 
 std::string node_of(const std::string& folder) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error))
-    if (std::string name = entry->path().filename(); name.starts_with("node"))
-      return name;
-  return {};
+  std::string node;
+  runtime::visit_names(folder, [&](std::string_view name) {
+    if (name.starts_with("node"))
+      node = name;
+  });
+  return node;
 }
 
 std::string folder_of(uint32_t core) {
