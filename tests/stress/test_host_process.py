@@ -48,11 +48,9 @@ def test_compilers_that_keep_being_killed_fail_single_calls(stress, scale):
 
     host = stress.start("outlive", scale(2, 50), TENON_LOG="debug")
     delays = random.Random(1)
-    longest_delay = 0.02
     for line in host.stderr:
         if started := re.search(r"started .* as process (\d+)", line):
-            longest_delay *= 1.02  # However slow the machine is, some builds get through.
-            delay = delays.uniform(0, delays.choice([0.01, longest_delay]))
+            delay = 10 ** delays.uniform(-3, 0.5)  # Even a slow machine gets some builds through.
             compiler = os.pidfd_open(int(started[1]))
             threading.Timer(delay, kill, [compiler]).start()
     figures = stress.finish(host)
