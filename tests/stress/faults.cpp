@@ -72,9 +72,11 @@ public:
     const char* text = source.c_str();
     cl_program program = own(create(cl->clCreateProgramWithSource, context_, 1, &text, nullptr),
                              cl->clReleaseProgram);
+    std::string options = "-DAN_OPTION_OF_SOME_LENGTH";
     attempt([&] {
-      return cl->clBuildProgram(program, 0, nullptr, "-DAN_OPTION_OF_SOME_LENGTH", nullptr,
-                                nullptr);
+      // A second try must write and trim too, or the cache and so the sweep would keep growing.
+      options += number != 0 ? "_AND_MORE" : "";
+      return cl->clBuildProgram(program, 0, nullptr, options.c_str(), nullptr, nullptr);
     });
     return program;
   }

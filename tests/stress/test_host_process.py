@@ -50,7 +50,8 @@ def test_compilers_that_keep_being_killed_fail_single_calls(stress, scale):
     delays = random.Random(1)
     for line in host.stderr:
         if started := re.search(r"started .* as process (\d+)", line):
-            delay = 10 ** delays.uniform(-3, 0.5)  # Even a slow machine gets some builds through.
+            # A few live long enough for the slowest machine to get a build through.
+            delay = delays.choice([0, min(0.02 * delays.paretovariate(1), 3)])
             compiler = os.pidfd_open(int(started[1]))
             threading.Timer(delay, kill, [compiler]).start()
     figures = stress.finish(host)
