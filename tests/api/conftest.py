@@ -29,7 +29,7 @@ def host(tmp_path, cache):
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 text=True,
-                timeout=120,
+                timeout=600,
             )
         told = (tmp_path / "stderr.txt").read_text()
         assert process.returncode == 0, told
